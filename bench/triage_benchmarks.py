@@ -23,7 +23,7 @@ STUDENT = (
 )
 ENGLISH = "--encoder sentence-transformers/all-MiniLM-L6-v2 --layers 2 --vocabulary 4000 --epochs 2"
 RUNS = {
-    "zh_bert": "zh.csv --encoder google-bert/bert-base-chinese --epochs 2 --no-ngrams",
+    "zh_bert": "zh.csv --encoder google-bert/bert-base-chinese --epochs 2 --plain",
     "zh_student": f"zh.csv {STUDENT}",
     "zh_pretrained": f"zh.csv {STUDENT} --pretrain zh_notes.csv",
     "zh_distilled": f"zh.csv {STUDENT} --teacher zh_bert",

@@ -21,7 +21,7 @@ BATCH = 128
 
 
 def encode(model: Model, texts: Sequence[str]) -> list[Tensors]:
-    reader = cast(Triage, model.question).reader
+    reader = cast(Triage, model.question).model.reader
     return model.graphs[ENCODER].run([Complaint(text).rows(reader)[0] for text in texts])
 
 

@@ -22,16 +22,19 @@ BERT_BASE = "google-bert/bert-base-chinese"
 
 
 class _Padded(nn.Module):
-    def __init__(self, bert: BertModel, heads: Mapping[str, nn.Linear]) -> None:
+    def __init__(
+        self, bert: BertModel, heads: Mapping[str, nn.Linear], focus: nn.Linear | None = None
+    ) -> None:
         super().__init__()
         bert.set_attn_implementation("eager")
         self.bert, self.heads = bert, nn.ModuleList(heads[name] for name in SHOWN)
+        self.focus = focus
 
     def forward(self, ids: Tensor, mask: Tensor) -> list[Tensor]:
-        present = mask[..., None].float()
-        bias = (1 - mask[:, None, None].float()) * -1e4
-        hidden = self.bert.encoder(self.bert.embeddings(ids), bias).last_hidden_state
-        mean = (hidden * present).sum(1) / present.sum(1)
+        bias = (1 - mask[:, None].float()) * -1e4
+        hidden = self.bert.encoder(self.bert.embeddings(ids), bias[:, None]).last_hidden_state
+        scores = bias + self.focus(hidden).transpose(1, 2) if self.focus else bias
+        mean = (scores.softmax(-1) @ hidden)[:, 0]
         return [head(mean).softmax(-1) for head in self.heads]
 
 
@@ -39,14 +42,18 @@ def export_int8(bundle: Bundle, out: Path) -> None:
     """The bundle's own weights, through ONNX Runtime's dynamic quantisation."""
     graph = bundle.file(bundle.manifest.graphs[ENCODER].cpu)
     stored = {each.name: onnx.numpy_helper.to_array(each) for each in onnx.load(graph).graph.initializer}
-    heads = {}
-    for name in SHOWN:
-        weight = stored[f"heads.{name}.weight"] * stored[f"heads.{name}.weight.scale"]
-        heads[name] = nn.Linear(*weight.shape)
-        heads[name].load_state_dict(
-            {"weight": torch.tensor(weight.T), "bias": torch.tensor(stored[f"heads.{name}.bias"])}
+
+    def linear(name: str) -> nn.Linear:
+        weight = stored[f"{name}.weight"] * stored[f"{name}.weight.scale"]
+        layer = nn.Linear(*weight.shape)
+        layer.load_state_dict(
+            {"weight": torch.tensor(weight.T), "bias": torch.tensor(stored[f"{name}.bias"])}
         )
-    _export(_Padded(restore_encoder(graph), heads), fp32 := out.with_name("fp32.onnx"))
+        return layer
+
+    heads = {name: linear(f"heads.{name}") for name in SHOWN}
+    network = _Padded(restore_encoder(graph), heads, linear("focus") if "focus.bias" in stored else None)
+    _export(network, fp32 := out.with_name("fp32.onnx"))
     shutil.copyfile(bundle.file(TOKENIZER), out.with_name(TOKENIZER))
     quantize_dynamic(fp32, out, per_channel=True)
     fp32.unlink()

@@ -7,15 +7,20 @@ import onnx
 
 from bedside_export.text_network import TextNetwork
 from bedside_export.text_onnx import TextGraphBuilder
-from bedside_export.text_weights import quantised
+from bedside_export.text_ranges import Range, input_ranges
+from bedside_export.text_weights import Weights, quantised
 from bedside_export.writer import BundleWriter, export_failed
-from bedside_runtime.graphs import Graph
+from bedside_runtime.engines.cpu import cpu_session
+from bedside_runtime.graphs import Graph, TokenGraph
 from bedside_runtime.tensors import Tensors
 from bedside_runtime.tokens import TOKENIZER, WINDOW, TextReader
 
 MAX_ACCURACY_LOSS = 0.005
 MAX_RELATIVE_GAP = 0.1
 """Of the largest output. Rounding to int8 costs about a fifth of this; a wrong graph far more."""
+MAX_ERROR_GROWTH = 1.5
+"""How much further from the fitted model fixed scales may be than a scale per token is."""
+_RANGE_ROWS = 400
 _REFERENCE_LENGTHS = (1, 2, 3, 7, 8, 9, 13, 14, 15, 16, 31, 64, WINDOW - 1, WINDOW)
 
 
@@ -27,14 +32,15 @@ def add_text_graph(
     rows: Sequence[Tensors] = (),
     accuracy: Callable[[Sequence[Tensors]], dict[str, float]] = lambda _: {},
 ) -> Graph:
-    """Write the graphs and the tokenizer. `accuracy` scores the outputs for `rows`, by head."""
+    """Write the graphs and the tokenizer. `rows` are typical inputs, whose outputs `accuracy` scores by head."""
     weights = quantised(network)
+    ranges = _fixed_ranges(network, weights, rows[:: max(1, len(rows) // _RANGE_ROWS)])
     files = {True: f"{name}.int8.onnx", False: f"{name}.onnx"}
     for int8, file in files.items():
         # Both graphs list the same weights in the same order, so they share one file of them.
         stored = writer.folder / f"{name}.weights"
         stored.unlink(missing_ok=True)
-        model = TextGraphBuilder(network, weights, int8).build()
+        model = TextGraphBuilder(network, weights, ranges, int8).build()
         onnx.save_model(model, writer.folder / file, save_as_external_data=True, location=stored.name)
         stored.chmod((writer.folder / file).stat().st_mode)
     reader.tokenizer.save(str(writer.folder / TOKENIZER), pretty=False)
@@ -49,7 +55,26 @@ def add_text_graph(
     )
     before, after = accuracy(network.predict(rows)), accuracy(graph.run(rows))
     for head, fitted in before.items():
-        if (loss := fitted - after[head]) >= MAX_ACCURACY_LOSS:
+        # In a very small table, one changed answer is past the limit and proves nothing.
+        if (loss := fitted - after[head]) >= max(MAX_ACCURACY_LOSS, 1.5 / len(rows)):
             cause = f"int8 loses {100 * loss:.1f} points of top-1 on {head}"
             raise export_failed(name, f"{cause}, so train on more rows or for more epochs")
     return graph
+
+
+def _fixed_ranges(network: TextNetwork, weights: Weights, rows: Sequence[Tensors]) -> dict[str, Range]:
+    """Fixed scales are quicker, but some encoders have outliers that make them too coarse; then none."""
+    if len(rows) < _RANGE_ROWS:
+        return {}
+    trial = rows[1::2]
+    expected = network.predict(trial)
+
+    def error(ranges: dict[str, Range]) -> float:
+        model = TextGraphBuilder(network, weights, ranges, int8=True).build()
+        outputs = zip(TokenGraph(cpu_session(model.SerializeToString())).run(trial), expected, strict=True)
+        return float(
+            np.linalg.norm(np.hstack([ours[k] - theirs[k] for ours, theirs in outputs for k in ours]))
+        )
+
+    is_close = error(input_ranges(network, rows[::2])) <= MAX_ERROR_GROWTH * error({})
+    return input_ranges(network, rows) if is_close else {}

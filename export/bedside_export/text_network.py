@@ -8,22 +8,28 @@ from torch import Tensor, nn
 from transformers import BertModel
 
 from bedside_runtime.tensors import Tensors
+from bedside_runtime.tokens import SALIENCE
 
 _PREDICT_TOKENS = 4096
 
 
 class TextNetwork(nn.Module):
-    def __init__(self, bert: BertModel, head_sizes: Mapping[str, int]) -> None:
+    def __init__(self, bert: BertModel, head_sizes: Mapping[str, int], focused: bool = False) -> None:
+        """If `focused`, it learns how much each token counts in the mean, and also outputs SALIENCE."""
         super().__init__()
         self.bert = bert
         self.heads = nn.ModuleDict({n: nn.Linear(bert.config.hidden_size, s) for n, s in head_sizes.items()})
+        self.focus = nn.Linear(bert.config.hidden_size, 1) if focused else None
 
     def forward(self, rows: Sequence[Tensors]) -> dict[str, Tensor]:
         """Each head's outputs for token rows, as `TextReader` makes them."""
         ids, mask = padded(rows, self.bert.device)
         hidden = self.bert(input_ids=ids, attention_mask=mask).last_hidden_state
-        mean = (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-        return {name: head(mean).float() for name, head in self.heads.items()}
+        scores = self.focus(hidden)[..., 0].float() if self.focus else hidden.new_zeros(mask.shape)
+        scores = scores.masked_fill(~mask, -torch.inf)
+        mean = (hidden * scores.softmax(1)[..., None]).sum(1)
+        outputs = {name: head(mean).float() for name, head in self.heads.items()}
+        return outputs | ({SALIENCE: scores.logsumexp(1, keepdim=True)} if self.focus else {})
 
     @torch.no_grad()
     def predict(self, rows: Sequence[Tensors]) -> list[Tensors]:

@@ -11,7 +11,7 @@ from bedside_runtime.tensors import Session, Tensors
 
 LENGTH_STEP = 8
 """Attention pads a row to a multiple of this, alone or in company, so its sums never change order."""
-TOKEN_BUDGET = 768
+TOKEN_BUDGET = 384
 """The most padded tokens in one run: enough to fill the matrix kernels, few enough to stay in cache."""
 
 

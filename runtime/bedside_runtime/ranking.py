@@ -1,5 +1,7 @@
 """From scores to the few labels that an answer shows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,5 +24,13 @@ def softmax(logits: NDArray[np.floating]) -> NDArray[np.float32]:
 
 def top(probabilities: NDArray[np.float32], count: int) -> list[tuple[int, float]]:
     """The likeliest labels as (index, probability), without those that are ruled out."""
-    best = (-probabilities).argsort()[:count]
-    return [(i, p) for i, p in zip(best.tolist(), probabilities[best].tolist(), strict=True) if p > 0]
+    return top_of_each(probabilities[None], [count])[0]
+
+
+def top_of_each(probabilities: NDArray[np.float32], counts: Sequence[int]) -> list[list[tuple[int, float]]]:
+    """`top` for each row."""
+    best = (-probabilities).argsort()[:, : max(counts)]
+    rows = zip(
+        best.tolist(), probabilities[np.arange(len(best))[:, None], best].tolist(), counts, strict=True
+    )
+    return [[each for each in zip(i[:count], p, strict=False) if each[1] > 0] for i, p, count in rows]

@@ -9,28 +9,32 @@ A question's `answer` is a generator written for a single request:
 
 from collections import defaultdict
 from collections.abc import Generator, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
-
-from bedside_runtime.graphs import Graph
-from bedside_runtime.tensors import Tensors
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 T = TypeVar("T")
 
 
+class Batched(Protocol):
+    """A graph, or a question's own work around one."""
+
+    def run(self, rows: Sequence[Any], /) -> list[Any]:
+        """An output for each row, whatever the other rows are."""
+
+
 class Run(NamedTuple):
-    graph: Graph
-    rows: Sequence[Tensors]
+    graph: Batched
+    rows: Sequence[Any]
 
 
-Steps: TypeAlias = Generator[Run, list[Tensors], T]
+Steps: TypeAlias = Generator[Run, list[Any], T]
 
 
 def run_together(tasks: Sequence[Steps[T]]) -> list[T | Exception]:
     """Each task's value, or the exception that ended it. One task's failure touches no other."""
     results: dict[int, T | Exception] = {}
-    replies: dict[int, list[Tensors] | Exception | None] = dict.fromkeys(range(len(tasks)))
+    replies: dict[int, list[Any] | Exception | None] = dict.fromkeys(range(len(tasks)))
     while replies:
-        waiting: dict[Graph, dict[int, Sequence[Tensors]]] = defaultdict(dict)
+        waiting: dict[Batched, dict[int, Sequence[Any]]] = defaultdict(dict)
         for index, reply in replies.items():
             try:
                 run = _resume(tasks[index], reply)
@@ -52,13 +56,13 @@ def run_alone(task: Steps[T]) -> T:
     return result
 
 
-def _resume(task: Steps[T], reply: list[Tensors] | Exception | None) -> Run:
+def _resume(task: Steps[T], reply: list[Any] | Exception | None) -> Run:
     if reply is None:
         return next(task)
     return task.throw(reply) if isinstance(reply, Exception) else task.send(reply)
 
 
-def _run_merged(graph: Graph, asked: dict[int, Sequence[Tensors]]) -> dict[int, list[Tensors] | Exception]:
+def _run_merged(graph: Batched, asked: dict[int, Sequence[Any]]) -> dict[int, list[Any] | Exception]:
     try:
         outputs = iter(graph.run([row for rows in asked.values() for row in rows]))
     except Exception as error:

@@ -12,6 +12,8 @@ from bedside_runtime.tensors import Tensors
 TOKENIZER = "tokenizer.json"
 WINDOW = 128
 """The most tokens in a row, counting the special ones."""
+SALIENCE = "salience"
+"""An output: the log of the total weight that a row's tokens have in its mean."""
 
 
 class TextReader:

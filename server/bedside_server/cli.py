@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import signal
+import sys
 from contextlib import AbstractAsyncContextManager, nullcontext
 
 import click
@@ -13,6 +14,11 @@ from bedside_server.logs import start_logging
 from bedside_server.options import with_settings
 from bedside_server.server import running
 from bedside_server.settings import Settings
+
+if sys.platform == "win32":
+    from asyncio import run
+else:
+    from uvloop import run
 
 
 @click.command()
@@ -25,7 +31,7 @@ def serve(settings: Settings) -> None:
     settings.check_exposure(settings.listen)
     start_logging(settings.log_level)
     with open_gate(settings) as gate:
-        asyncio.run(_serve(gate))
+        run(_serve(gate))
 
 
 async def _serve(gate: Gate) -> None:

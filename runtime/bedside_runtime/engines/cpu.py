@@ -9,6 +9,9 @@ from bedside_runtime.cores import has_vnni
 from bedside_runtime.graphs import LAYOUTS, Graph
 from bedside_runtime.tensors import Session
 
+# On a CPU these fused operators take several times as long as their parts.
+_SLOW_FUSIONS = ["BiasGeluFusion", "SkipLayerNormFusion"]
+
 
 class CpuEngine:
     name = "onnxruntime-cpu"
@@ -17,10 +20,11 @@ class CpuEngine:
         return LAYOUTS[spec.layout](cpu_session(bundle.file(spec.cpu)))
 
 
-def cpu_session(path: Path) -> Session:
-    return as_session(
-        onnxruntime.InferenceSession(path, session_options(), providers=["CPUExecutionProvider"])
+def cpu_session(model: Path | bytes) -> Session:
+    session = onnxruntime.InferenceSession(
+        model, session_options(), providers=["CPUExecutionProvider"], disabled_optimizers=_SLOW_FUSIONS
     )
+    return as_session(session)
 
 
 def session_options() -> onnxruntime.SessionOptions:

@@ -75,10 +75,13 @@ def _dequantised(nodes: list[onnx.NodeProto], constants: _Constants) -> list[onn
     constants |= {name: v.astype(np.float16) for name, v in constants.items() if v.dtype == np.int8}
     remaining = []
     for node in nodes:
-        if node.op_type not in ("Cast", "Mul") or not constants.keys() >= set(node.input):
+        if node.op_type not in ("Cast", "Concat", "Mul") or not constants.keys() >= set(node.input):
             remaining.append(node)
         elif node.op_type == "Mul":
             constants[node.output[0]] = constants[node.input[0]] * constants[node.input[1]]
+        elif node.op_type == "Concat":
+            parts = [constants[name] for name in node.input]
+            constants[node.output[0]] = np.concatenate(parts, helper.get_node_attr_value(node, "axis"))
         else:
             kind = helper.tensor_dtype_to_np_dtype(helper.get_node_attr_value(node, "to"))
             constants[node.output[0]] = constants[node.input[0]].astype(kind)

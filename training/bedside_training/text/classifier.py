@@ -23,7 +23,7 @@ BATCH_ROWS = 32
 TOKEN_DROPOUT = 0.1
 LABEL_SMOOTHING = 0.03
 # New heads start from nothing, and a word's embedding moves only when the word occurs.
-_RATE_FACTORS = {"heads.": 10.0, "bert.embeddings.word_embeddings.": 5.0}
+_RATE_FACTORS = {"heads.": 10.0, "focus.": 10.0, "bert.embeddings.word_embeddings.": 5.0}
 
 
 @dataclass(frozen=True)

@@ -50,9 +50,10 @@ class Encoder:
         """Make room past the vocabulary for a question's extra tokens, keeping any that are there."""
         words = self.words[: self.reader.vocabulary_size + count]
         missing = self.reader.vocabulary_size + count - len(words)
-        self.set_words(
-            torch.cat([words, words.mean(0) + words.std(0) * torch.randn(missing, words.shape[1])])
-        )
+        self.set_words(torch.cat([words, self.new_words(missing)]))
+
+    def new_words(self, count: int) -> torch.Tensor:
+        return self.words.mean(0) + self.words.std(0) * torch.randn(count, self.words.shape[1])
 
 
 def load_encoder(source: str, layers: int | None = None, positions: int = WINDOW) -> Encoder:

@@ -23,7 +23,7 @@ from bedside_training.text.classifier import BATCH_ROWS, TOKEN_DROPOUT, Labelled
 from bedside_training.text.encoders import STARTER, Encoder, load_encoder
 from bedside_training.text.notes import read_note_texts
 from bedside_training.text.pretraining import pretrain
-from bedside_training.text.vocabulary import prune_vocabulary
+from bedside_training.text.vocabulary import add_characters, prune_vocabulary
 
 TEACHER_SHARE = 0.7
 """Of the student's target; the rest is the label."""
@@ -114,6 +114,8 @@ class TextTask:
     """Lower it only for text that is public."""
     labels: Mapping[str, list[str]] | None = None
     """As the finished model will list them."""
+    focused: bool = False
+    """Learn how much each token counts, so that chatter does not dilute what matters."""
 
 
 def train_text_graph(job: Job, graph: str, task: TextTask, settings: TextSettings) -> None:
@@ -141,8 +143,9 @@ def prepare_encoder(
     job: Job, task: TextTask, settings: TextSettings, source: str, layers: int | None, title: str
 ) -> Encoder:
     encoder = load_encoder(source, layers)
-    texts = zip(task.train.patients, task.train.texts, strict=True)
+    texts = list(zip(task.train.patients, task.train.texts, strict=True))
     prune_vocabulary(encoder, texts, settings.vocabulary, task.min_patients)
+    add_characters(encoder, texts, task.min_patients)
     encoder.reserve_marks(task.mark_count)
     if settings.pretrain:
         notes = map(task.normalise, read_note_texts(settings.pretrain))
@@ -151,7 +154,8 @@ def prepare_encoder(
 
 
 def _network(encoder: Encoder, task: TextTask) -> TextNetwork:
-    return TextNetwork(encoder.bert, {head: target.shape[1] for head, target in task.train.targets.items()})
+    sizes = {head: target.shape[1] for head, target in task.train.targets.items()}
+    return TextNetwork(encoder.bert, sizes, task.focused)
 
 
 def _schedule(encoder: Encoder, epochs: int, learning_rate: float | None = None) -> Schedule:

@@ -1,4 +1,4 @@
-"""Pruning an encoder's vocabulary, which is most of a small multilingual model's size."""
+"""Fitting an encoder's vocabulary, which is most of a small multilingual model's size, to its texts."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import torch
 from tokenizers import Tokenizer
 
 from bedside_runtime.tokens import TextReader
@@ -15,6 +16,32 @@ from bedside_training.text.encoders import Encoder
 # Lower-case English, Chinese, digits and punctuation, with either tokenizer's word marker.
 _READABLE = re.compile(r"(##|▁)?[!-@\[-~°µ‘-”、-】\u4e00-\u9fff]*")
 _SPELLING = re.compile(r"(##|▁)?[!-~]?|[°µ‘-”、-】]")
+_EDITABLE = ("Unigram", "WordPiece")
+"""Byte-pair vocabularies are left whole, since their merges depend on each other."""
+_HAN = re.compile(r"[\u3400-\u9fff]")
+_RAREST = -30.0
+"""A log-probability below that of any pretrained token."""
+
+
+def add_characters(encoder: Encoder, texts: Iterable[tuple[str, str]], min_patients: int) -> None:
+    """Add the Chinese characters of `texts` (patient, text) that the encoder cannot read.
+
+    General vocabularies lack many that only medicine uses, such as those for the patella and a boil.
+    """
+    spec = json.loads(encoder.reader.tokenizer.to_str())
+    model, known = spec["model"], encoder.reader.tokenizer.get_vocab()
+    seen = Counter(c for _, c in {(p, c) for p, text in texts for c in _HAN.findall(text) if c not in known})
+    new = sorted(character for character, count in seen.items() if count >= min_patients)
+    if not new or model["type"] not in _EDITABLE:
+        return
+    tokens = [*sorted(known, key=known.__getitem__), *new]
+    if model["type"] == "Unigram":
+        model["vocab"] += [[token, _RAREST] for token in tokens[len(model["vocab"]) :]]
+    else:
+        model["vocab"] = {token: index for index, token in enumerate(tokens)}
+    words, marks = encoder.words[: len(known)], encoder.words[len(known) :]
+    encoder.set_words(torch.cat([words, encoder.new_words(len(new)), marks]))
+    encoder.reader = TextReader(Tokenizer.from_str(json.dumps(spec)))
 
 
 def prune_vocabulary(
@@ -23,10 +50,9 @@ def prune_vocabulary(
     """Keep `size` tokens: those common in `texts` (patient, text), then the language's commonest.
 
     A token seen in fewer than `min_patients` counts as unseen, so the vocabulary betrays no rare word.
-    Byte-pair vocabularies are left whole, since their merges depend on each other.
     """
     spec = json.loads(encoder.reader.tokenizer.to_str())
-    if encoder.reader.vocabulary_size <= size or spec["model"]["type"] not in ("Unigram", "WordPiece"):
+    if encoder.reader.vocabulary_size <= size or spec["model"]["type"] not in _EDITABLE:
         return
     tokens = sorted(vocabulary := encoder.reader.tokenizer.get_vocab(), key=vocabulary.__getitem__)
     seen = Counter(index for _, index in {(p, i) for p, text in texts for i in encoder.reader.ids(text)})
@@ -37,6 +63,12 @@ def prune_vocabulary(
             index
             for index, count in sorted(seen.items(), key=lambda s: (-s[1], s[0]))
             if count >= min_patients
+        ),
+        # So that a Chinese word which is dropped can still be spelled.
+        *(
+            index
+            for index, token in enumerate(tokens)
+            if _HAN.fullmatch(token) and token.encode("gb2312", "ignore")
         ),
         # Pretrained vocabularies list their commonest tokens first.
         *(index for index, token in enumerate(tokens) if _READABLE.fullmatch(token)),

@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect_right
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from bedside import v1
 from bedside.errors import InvalidInput
-from bedside_runtime.ages import DAYS_PER_YEAR, age_in_days
+from bedside_runtime.ages import DAYS_PER_YEAR, age_in_days, stated_age_in_days
 from bedside_runtime.questions.triage.config import Language
 from bedside_runtime.tensors import Tensors
 from bedside_runtime.tokens import TextReader
@@ -28,10 +28,16 @@ class Complaint(NamedTuple):
     """In years."""
     sex: int = v1.SEX_UNSPECIFIED
 
+    def as_read(self) -> Self:
+        """An age in the text may be a relative's, so it informs the model but rules nothing out."""
+        if self.age is None and (days := stated_age_in_days(self.text)) is not None:
+            return self._replace(age=days / DAYS_PER_YEAR)
+        return self
+
     def marks(self) -> list[int]:
         """Age and sex enter the encoder as tokens, so that they can change what a word means."""
         marks = [] if self.age is None else [bisect_right(AGE_BAND_STARTS, self.age)]
-        return marks + [mark for sex, mark in _SEX_MARKS.items() if sex == self.sex]
+        return [*marks, _SEX_MARKS[self.sex]] if self.sex else marks
 
     def rows(self, reader: TextReader) -> list[Tensors]:
         return reader.windows(reader.ids(normalised(self.text)), self.marks())

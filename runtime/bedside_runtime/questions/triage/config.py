@@ -23,6 +23,9 @@ class Label(Stored):
     max_age: float = 999
     """In years. The label is impossible outside these."""
 
+    def name(self, language: Language) -> str:
+        return self.names.get(language) or next(iter(self.names.values()), self.id)
+
 
 class Head(Stored):
     labels: list[Label]

@@ -1,14 +1,14 @@
 """The words that drove an answer: those without which the model would be less sure of it."""
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from bedside import v1
-from bedside_runtime.questions.triage.complaint import Complaint
-from bedside_runtime.steps import Steps
-from bedside_runtime.tensors import Tensors
+from bedside_runtime.questions.triage.model import Case, Opinion, TriageModel
+from bedside_runtime.steps import Run, Steps
 
 MAX_TRIALS = 32
 """In a longer text, neighbouring words are left out together."""
@@ -20,25 +20,27 @@ _NOTABLE = 0.25
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+(?:['’][a-z]+)?")
 
 
-def find_drivers(
-    complaint: Complaint,
-    windows: Sequence[Tensors],
-    read: Callable[[Sequence[Complaint]], Steps[list[Tensors]]],
-    support: Callable[[Tensors], float],
-) -> Steps[list[v1.Driver]]:
-    """`support` is the answer's log-probability under a text's logits.
+def find_drivers(model: TriageModel, case: Case, opinion: Opinion) -> Steps[list[v1.Driver]]:
+    """Of a long complaint, only the part that supports the answer most is searched, which bounds the cost."""
+    text = case.read.text
 
-    Of a long complaint, only the window that supports the answer most is searched, which bounds the cost.
-    """
-    text = complaint.text
-    words = [match.span() for match in _WORD.finditer(text)]
-    best = max(range(len(windows)), key=lambda index: support(windows[index]))
-    words = words[len(words) * best // len(windows) : -(-len(words) * (best + 1) // len(windows))]
+    def supports(texts: list[str]) -> Steps[list[float]]:
+        others = yield Run(model, [case._replace(read=case.read._replace(text=each)) for each in texts])
+        return [_support(opinion, other) for other in others]
+
+    words = np.array([match.span() for match in _WORD.finditer(text)])
+    if len(parts := np.array_split(words, min(len(words), opinion.windows))) > 1:
+        words = parts[np.argmax((yield from supports([text[part[0, 0] : part[-1, 1]] for part in parts])))]
     groups = [(int(g[0, 0]), int(g[-1, 1])) for g in np.array_split(words, min(len(words), MAX_TRIALS))]
     first, last = groups[0][0], groups[-1][1]
     trials = [text[first:last], *(text[first:start] + text[end:last] for start, end in groups)]
-    whole, *without = map(support, (yield from read([complaint._replace(text=trial) for trial in trials])))
+    whole, *without = yield from supports(trials)
     return _strongest(text, groups, [whole - each for each in without])
+
+
+def _support(opinion: Opinion, other: Opinion) -> float:
+    """The log-probability that `other` gives to the labels that `opinion` puts first."""
+    return sum(math.log(other.chances[head][each.argmax()] + 1e-12) for head, each in opinion.chances.items())
 
 
 def _strongest(text: str, spans: Sequence[tuple[int, int]], weights: Sequence[float]) -> list[v1.Driver]:

@@ -4,9 +4,9 @@ A small encoder forgets rare terms, such as a drug's name; a linear model knows 
 """
 
 import re
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -42,10 +42,16 @@ class NgramModel:
             self._spans = dict(zip(map(output_name, stored["heads"]), pairwise([0, *ends]), strict=True))
         self._row_of = {term: row for row, term in enumerate(terms)}
 
-    def scores(self, complaint: Complaint) -> Tensors:
+    def scores(self, complaints: Sequence[Complaint]) -> Tensors:
+        """By head, [complaints, labels]."""
+        known = self._row_of.keys()
         # Sorted, because a set's order differs between processes and would change the rounding.
-        rows = np.array(sorted(self._row_of[t] for t in ngrams_of(complaint) if t in self._row_of), np.intp)
-        sums = np.bincount(self._columns[rows].ravel(), self._weights[rows].ravel(), len(self._bias))
-        rarity = self._rarity[rows]
-        scores: Any = (sums / max(float(rarity @ rarity), 1) ** 0.5).astype(np.float32) + self._bias
-        return {name: scores[start:end] for name, (start, end) in self._spans.items()}
+        found = [sorted(map(self._row_of.__getitem__, known & ngrams_of(each))) for each in complaints]
+        rows = np.fromiter(chain.from_iterable(found), np.intp)
+        count, width = len(found), len(self._bias)
+        owners = np.repeat(np.arange(count), [len(each) for each in found])
+        cells = self._columns[rows] + owners[:, None] * width
+        sums = np.bincount(cells.ravel(), self._weights[rows].ravel(), count * width).reshape(count, width)
+        lengths = np.sqrt(np.maximum(np.bincount(owners, self._rarity[rows] ** 2, count), 1))
+        scores = (sums / lengths[:, None]).astype(np.float32) + self._bias
+        return {name: scores[:, start:end] for name, (start, end) in self._spans.items()}

@@ -1,5 +1,6 @@
 """From one head's raw scores to calibrated probabilities."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -18,20 +19,23 @@ _EXCLUDED_SEX = {"female": v1.SEX_MALE, "male": v1.SEX_FEMALE, None: -1}
 class Scorer:
     """One head's calibrated probabilities, with zero for what the patient's age or sex rules out."""
 
-    def __init__(self, name: str, head: Head) -> None:
+    def __init__(self, name: str, head: Head, languages: Sequence[Language]) -> None:
         self.head, self._output, self._ngram_output = head, name, output_name(name)
         self.ids = [label.id for label in head.labels]
+        self.names = {language: [label.name(language) for label in head.labels] for language in languages}
         self._ages = np.array([[label.min_age, label.max_age] for label in head.labels]).T
         self._excluded_sex = np.array([_EXCLUDED_SEX[label.sex] for label in head.labels])
-        self.penalty = lru_cache(maxsize=512)(self._penalty)
+        self._cached_penalty = lru_cache(maxsize=512)(self._penalty)
 
-    def probabilities(self, logits: Tensors, patient: Complaint) -> NDArray[np.float32]:
-        scores = logits[self._output] / self.head.temperature + self.penalty(patient.age, patient.sex)
-        return softmax(scores + self.head.ngram_weight * logits.get(self._ngram_output, 0))
+    def probabilities(self, scores: Tensors, patients: Sequence[Complaint]) -> NDArray[np.float32]:
+        """A row for each patient."""
+        logits = scores[self._output] / self.head.temperature + self.penalties(patients)
+        if self._ngram_output in scores:
+            logits += self.head.ngram_weight * scores[self._ngram_output]
+        return softmax(logits)
 
-    def name(self, index: int, language: Language) -> str:
-        label = self.head.labels[index]
-        return label.names.get(language) or next(iter(label.names.values()), label.id)
+    def penalties(self, patients: Sequence[Complaint]) -> NDArray[np.float32]:
+        return np.array([self._cached_penalty(patient.age, patient.sex) for patient in patients])
 
     def _penalty(self, age: float | None, sex: int) -> NDArray[np.float32]:
         impossible = self._excluded_sex == sex

@@ -13,7 +13,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from bedside_runtime.questions.triage.ngrams import ngrams_of
-from bedside_runtime.questions.triage.question import as_read
 from bedside_training.questions.triage.examples import Example
 from bedside_training.questions.triage.labels import label_matrix
 from bedside_training.recipe import Records
@@ -27,7 +26,7 @@ def write_ngram_model(
     path: Path, records: Records[Example], labels: Mapping[str, Sequence[str]], min_patients: int
 ) -> None:
     """Nothing is written if no term is common enough."""
-    documents = [sorted(ngrams_of(as_read(record.value.complaint))) for record in records]
+    documents = [sorted(ngrams_of(record.value.complaint.as_read())) for record in records]
     holders = {
         (record.patient, term) for record, terms in zip(records, documents, strict=True) for term in terms
     }

@@ -24,10 +24,8 @@ from bedside_runtime.questions.triage.config import (
     TriageConfig,
 )
 from bedside_runtime.questions.triage.ngrams import NGRAMS, output_name
-from bedside_runtime.questions.triage.question import Triage, as_read
+from bedside_runtime.questions.triage.question import Triage
 from bedside_runtime.questions.triage.red_flags import RedFlags
-from bedside_runtime.questions.triage.scorer import Scorer
-from bedside_runtime.steps import run_alone
 from bedside_training.datasets import MIN_PATIENTS, Dataset
 from bedside_training.evaluation.metrics import Metric
 from bedside_training.evaluation.predictions import Predictions
@@ -43,8 +41,11 @@ from bedside_training.text.training import Examples, TextSettings, TextTask, tex
 
 _MIN_LANGUAGE_SHARE = 0.02
 _MARK_DROPOUT = 0.15
+_DECLINED_SHARE = 0.05
 
-_ngrams_option = click.option("--ngrams/--no-ngrams", default=True, help="Add a linear model over words.")
+_plain_option = click.option(
+    "--plain", is_flag=True, help="The encoder alone, as in the paper: no word weights and no linear model."
+)
 _red_flags_option = click.option("--red-flags", type=EXISTING_FILE, help="Your own red-flag rules to add.")
 
 
@@ -59,7 +60,7 @@ class TriageRecipe:
         return stacked(table_options, date_order_option)(command)
 
     def fit_options(self, command: Command) -> Command:
-        return stacked(text_options, _ngrams_option, _red_flags_option)(command)
+        return stacked(text_options, _plain_option, _red_flags_option)(command)
 
     def read(self, path: Path, **options: Any) -> Dataset[Example]:
         return read_examples(path, **options)
@@ -74,39 +75,41 @@ class TriageRecipe:
         labels = options.pop("labels", None) or _labels(train)
         min_patients = 2 if options.pop("public", False) else MIN_PATIENTS
         ids = {name: [label.id for label in each] for name, each in labels.items()}
-        with_ngrams = options.pop("ngrams")
+        plain = options.pop("plain")
         heads = {name: Head(labels=each) for name, each in labels.items()}
         heads["scope"] = Head(labels=[Label(id=scope) for scope in SCOPES])
         languages, settings = _languages(train), TextSettings(**options)
         declined = out_of_scope(len(train) // 2, list(languages), job.seed)
+        copies = max(1, round(_DECLINED_SHARE * len(train) / len(declined)))
         generator = np.random.default_rng(job.seed)
         task = TextTask(
-            _examples([*train, *declined * (1 + len(train) // 25_000)], heads, generator),
+            _examples([*train, *declined * copies], heads, generator),
             _examples(valid, heads),
             normalised,
             MARK_COUNT,
             min_patients,
             labels=ids,
+            focused=not plain,
         )
         train_text_graph(job, ENCODER, task, settings)
-        if with_ngrams:
+        if not plain:
             say("Fitting the n-gram model")
             write_ngram_model(job.writer.folder / NGRAMS, train, ids, min_patients)
-        return Draft(TriageConfig(languages=languages, heads=heads), _card(heads, settings, with_ngrams))
+        return Draft(TriageConfig(languages=languages, heads=heads), _card(heads, settings, plain))
 
     def calibrate(self, model: Model, records: Records[Example]) -> TriageConfig:
         triage = cast(Triage, model.question)
         complaints = [record.value.complaint for record in records]
-        logits = run_alone(triage.logits([as_read(complaint) for complaint in complaints]))
+        raw, _ = triage.model.scores([complaint.as_read() for complaint in complaints])
         heads = dict(triage.config.heads)
-        for name in triage.labels:
-            scorer = Scorer(name, heads[name])
-            penalty = np.array([scorer.penalty(complaint.age, complaint.sex) for complaint in complaints])
+        for name, scorer in triage.model.scorers.items():
             weights = label_matrix([record.value.labels.get(name, {}) for record in records], scorer.ids)
             if (usable := weights.any(1)).any():
-                outputs = [output for output in (name, output_name(name)) if output in logits[0]]
-                scores = np.array([[each[output] for each in logits] for output in outputs])
-                sharpness, *ngram = fit_blend(scores[:, usable], weights[usable, :-1] > 0, penalty[usable])
+                scores = np.array(
+                    [raw[output][usable] for output in (name, output_name(name)) if output in raw]
+                )
+                penalties = scorer.penalties(complaints)[usable]
+                sharpness, *ngram = fit_blend(scores, weights[usable, :-1] > 0, penalties)
                 fitted = {"temperature": round(1 / sharpness, 4), "ngram_weight": round(sum(ngram), 4)}
                 heads[name] = heads[name].model_copy(update=fitted)
         return triage.config.model_copy(update={"heads": heads})
@@ -167,17 +170,17 @@ def _examples(
             name: label_matrix([each.get(name, {}) for each in labels], [x.id for x in head.labels])[:, :-1]
             for name, head in heads.items()
         },
-        [as_read(complaint).marks() for complaint in complaints],
+        [complaint.as_read().marks() for complaint in complaints],
     )
 
 
-def _card(heads: Mapping[str, Head], settings: TextSettings, with_ngrams: bool) -> Card:
+def _card(heads: Mapping[str, Head], settings: TextSettings, plain: bool) -> Card:
     answers = ", ".join(
         f"{name} ({len(head.labels)} labels)" for name, head in heads.items() if name != "scope"
     )
     return Card(
         intended_use=f"Suggests {answers} for a complaint, to support the person who routes the patient.",
-        method=f"{settings.describe()}{' A linear model over words is added.' * with_ngrams} Calibrated after export.",
+        method=f"{settings.describe()}{' A linear model over words is added.' * (not plain)} Calibrated after export.",
         limits=[
             "It chooses among its own labels, even when the right one is not among them.",
             "Red flags are rules that no clinician has reviewed. No flag does not mean that a patient is safe.",

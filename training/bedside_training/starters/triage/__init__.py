@@ -11,18 +11,22 @@ from bedside_training.pipeline import Plan
 from bedside_training.questions.triage.examples import Example
 from bedside_training.questions.triage.labels import known_limits
 from bedside_training.starters.triage import public, surveys
+from bedside_training.starters.triage.asides import asides_alone
 from bedside_training.starters.triage.tables import Names, icd_titles, own_names
-from bedside_training.starters.triage.written import varied, written_records
+from bedside_training.starters.triage.variations import varied
+from bedside_training.starters.triage.written import written_records
 
 OPTIONS = {
     "encoder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "layers": 3,
     "vocabulary": 20_000,
-    "epochs": 4,
+    "epochs": 2,
     "learning_rate": 3e-4,
     "public": True,
 }
-SURVEY_ROWS = 11_000
+VARIANTS = 3
+"""Of each model-written complaint. New variants teach more than further epochs do."""
+SURVEY_ROWS = 20_000
 MIN_WORDINGS = 12
 MIN_VISITS = 300
 
@@ -63,9 +67,14 @@ def assemble(data: Path) -> tuple[Dataset[Example], dict[str, list[Label]]]:
     records = [
         *written,
         *named,
-        *(r._replace(value=varied(r.value, chance)) for r in [*written, *named] if r.split == "train"),
+        *(
+            r._replace(value=varied(r.value, chance))
+            for r in written * VARIANTS + named * 2
+            if r.split == "train"
+        ),
         *map(_with_split, public.forum_records(data, departments, chance)),
         *public.note_records(data),
+        *asides_alone(chance),
         *surveys.retold(visits, SURVEY_ROWS, chance),
     ]
     # A held-out text that another source also has would not be held out.
@@ -89,7 +98,7 @@ def assemble(data: Path) -> tuple[Dataset[Example], dict[str, list[Label]]]:
 
 def _with_split(record: Record[Example]) -> Record[Example]:
     place = bucket(record.patient)
-    return record._replace(split="train" if place < 92 else "valid" if place < 97 else "test")
+    return record._replace(split="train" if place < 94 else "valid" if place < 98 else "test")
 
 
 def _labels(head: str, names: Names) -> list[Label]:

@@ -54,7 +54,7 @@ _NOTE_SPECIALTIES = {
     "Rheumatology": "rheumatology",
     "Urology": "urology",
 }
-_MOST_PER_LABEL = 150
+_MOST_PER_LABEL = 300
 """The forums are mostly internal medicine; uncapped, they would teach that prior."""
 _FORUM_CHARACTERS = 90
 
