@@ -26,7 +26,7 @@ RUNS = {
     "zh_bert": "zh.csv --encoder google-bert/bert-base-chinese --epochs 2 --plain",
     "zh_student": f"zh.csv {STUDENT}",
     "zh_pretrained": f"zh.csv {STUDENT} --pretrain zh_notes.csv",
-    "zh_distilled": f"zh.csv {STUDENT} --teacher zh_bert",
+    "zh_distilled": f"zh.csv {STUDENT} --teacher zh_bert --epochs 6",
     "en_department": f"en_department.csv {ENGLISH}",
     "en_disease": f"en_disease.csv {ENGLISH}",
 }

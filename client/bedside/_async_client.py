@@ -62,7 +62,9 @@ class AsyncClient(BaseClient):
         self, requests: Iterable[Request | v1.Item] | AsyncIterable[Request | v1.Item]
     ) -> AsyncIterator[v1.Result]:
         """As `Client.stream`. A source that blocks must be asynchronous."""
-        sent: asyncio.Queue[Future[v1.Result] | Exception | None] = asyncio.Queue(STREAM_WINDOW)
+        sent: asyncio.Queue[Future[v1.Result] | BaseException | None] = asyncio.Queue(STREAM_WINDOW)
+
+        is_read = True
 
         async def feed() -> None:
             try:
@@ -71,17 +73,19 @@ class AsyncClient(BaseClient):
                     await sent.put(send(pipe, request, position))
                     position += 1
                 await sent.put(None)
-            except Exception as error:
-                await sent.put(error)
+            except (Exception, asyncio.CancelledError) as error:  # The source's own task may be cancelled.
+                if is_read:
+                    await sent.put(error)
 
         with self._pipe() as pipe:
             feeder = asyncio.create_task(feed())
             try:
                 while (future := await sent.get()) is not None:
-                    if isinstance(future, Exception):
+                    if isinstance(future, BaseException):
                         raise future
                     yield await self._wait(future)
             finally:
+                is_read = False
                 feeder.cancel()
 
     async def models(self) -> list[v1.Model]:

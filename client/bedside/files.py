@@ -6,7 +6,7 @@ import io
 import os
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -37,6 +37,17 @@ class _Unpacked(gzip.GzipFile):
         if self.myfileobj and self.tell() > max(_ANY_PACKING_BYTES, MAX_PACKING * self.myfileobj.tell()):
             raise InvalidInput(f"{self.name}: unpacks to over {MAX_PACKING} times its size; unpack it first")
         return super().read1(size)
+
+
+def check_packing(path: Path) -> None:
+    """For a reader that unpacks the file by itself."""
+    if path.suffix.lower() == ".gz":
+        with (
+            _Unpacked(path) as file,
+            suppress(OSError, EOFError, zlib.error),
+        ):  # Those are the reader's to report.
+            while file.read1(2**20):
+                pass
 
 
 @contextmanager

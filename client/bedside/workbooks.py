@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -16,6 +16,8 @@ MAX_CELLS = 20_000_000
 """From A1 to each sheet's furthest value: the reader holds the empty cells too."""
 
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,10})"[^<>]{0,200}(?<!/)>')
+
+_SHARED_TEXT = re.compile(rb' t="s"[^<>]{0,200}>\s{0,50}<v>(\d{1,10})<')
 
 
 class Sheet(NamedTuple):
@@ -62,22 +64,34 @@ def _check_archive(path: Path) -> None:
     if not zipfile.is_zipfile(path) or path.suffix.lower() == ".xls":
         return
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InvalidInput(f"{path}: over {MAX_UNPACKED_BYTES:,} bytes unpacked; save the table as CSV")
+        _check_bytes(path, size := sum(member.file_size for member in archive.infolist()))
+        shared = (
+            archive.read(name) for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")
+        )
+        lengths = dict(enumerate(map(len, next(shared, b"").split(b"</si>"))))
         for member in archive.infolist():
             with archive.open(member) as file:  # Reading to its end also checks the size that it claims.
-                _check_cells(path, _area(file))
+                area, repeated = _measured(file, lengths)
+            _check_cells(path, area)
+            _check_bytes(path, size := size + repeated)
 
 
-def _area(xml: IO[bytes]) -> int:
-    height = width = 0
+def _measured(xml: IO[bytes], lengths: Mapping[int, int]) -> tuple[int, int]:
+    """A sheet's area in cells, and the bytes of shared text that will be copied into them."""
+    height = width = repeated = 0
     text = b""
     while chunk := xml.read(2**20):
         if found := _FILLED_CELL.findall(text := text[-256:] + chunk):
             columns, rows = map(set, zip(*found, strict=True))
             height = max(height, *map(int, rows))
             width = max(width, *(reduce(lambda n, letter: 26 * n + letter - 64, c, 0) for c in columns))
-    return height * width
+        repeated += sum(lengths.get(int(index), 0) for index in _SHARED_TEXT.findall(chunk))
+    return height * width, repeated
+
+
+def _check_bytes(path: Path, size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise InvalidInput(f"{path}: over {MAX_UNPACKED_BYTES:,} bytes unpacked; save the table as CSV")
 
 
 def _check_cells(path: Path, cells: int) -> None:

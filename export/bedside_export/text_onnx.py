@@ -113,9 +113,7 @@ class TextGraphBuilder:
             scores = self._op("Gather", self._axes("Squeeze", self._dense(hidden, "focus"), 1), "to_grid")
             scores = self._op("Add", scores, bias)
             shares = self._op("Softmax", scores, axis=-1)
-            # The log of the sum of the scores' exponentials, from a sum that softmax has made already.
-            largest_share = self._op("Log", self._axes("ReduceMax", shares, 1))
-            outputs[SALIENCE] = self._op("Sub", self._axes("ReduceMax", scores, 1), largest_share), 1
+            outputs[SALIENCE] = self._axes("ReduceLogSumExp", scores, 1), 1
         mean = self._op("MatMul", self._axes("Unsqueeze", shares, 1), self._op("Gather", hidden, "to_grid"))
         mean = self._axes("Squeeze", mean, 1)
         for name in self._network.heads:

@@ -65,6 +65,15 @@ def _read(config: Path | None) -> dict[str, Any]:
             raise InvalidInput(f"{config}: {key!r} is not a setting; `bedside serve --help` lists them")
         if name in values:
             raise InvalidInput(f"{config}: {name} is set twice; keep one")
+        if config and name == "ehr_keys" and isinstance(value, dict):
+            value = {
+                issuer: at if "://" in str(at) else str(_beside(config, str(at)))
+                for issuer, at in value.items()
+            }
         is_path = isinstance(value, str) and field.title in ("FILE", "DIR")
-        values[name] = config.parent / Path(value).expanduser() if config and is_path else value
+        values[name] = _beside(config, value) if config and is_path else value
     return values
+
+
+def _beside(config: Path, path: str) -> Path:
+    return config.parent / Path(path).expanduser()

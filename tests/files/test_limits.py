@@ -47,6 +47,12 @@ def swollen(path):
         archive.getinfo("xl/sharedStrings.xml").file_size = MAX_UNPACKED_BYTES
 
 
+def repetitive(path):
+    workbook_of(path, data=sheet([["code"]], '<row><c t="s"><v>0</v></c></row>' * 20_000))
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'a' * 32_000}</t></si></sst>")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the cap on memory")
 @pytest.mark.parametrize(
     ("name", "write", "cause"),
@@ -61,6 +67,7 @@ def swollen(path):
         ("spaces.json.gz", packed(b"[", b" "), "200 times"),
         ("far.xlsx", far_cell, "20,000,000 cells"),
         ("swollen.xlsx", swollen, "bytes unpacked"),
+        ("repetitive.xlsx", repetitive, "bytes unpacked"),
     ],
 )
 def test_a_file_past_a_limit_gets_one_line(tmp_path, name, write, cause):

@@ -168,3 +168,23 @@ def test_an_omop_vocabulary_maps_to_the_common_concepts_of_the_cohort(saved, tmp
     options = CohortOptions(system="snomed", vocabulary=tmp_path / "athena")
     cohort = read_cohort(saved("patient_id,date,code\n" + rows), options)
     assert cohort.mapping.root == {"icd10cm|E119": ("snomed|44054006",)}
+
+
+def test_a_local_systems_name_is_read_in_any_case(saved):
+    assert timelines(saved(TABLE.replace(",lab,", ",LAB,"), "upper.csv")) == timelines(saved(TABLE))
+
+
+@pytest.mark.parametrize(("rows", "code"), [(20_000_000, "I10"), (5000, "x" * 100_000)], ids=["long", "wide"])
+def test_a_parquet_file_that_would_swell_is_refused(tmp_path, rows, code):
+    cells = {"patient_id": "a", "date": "2020-01-01", "code": code}
+    frame = pl.select(**{name: pl.repeat(cell, rows, dtype=pl.Enum([cell])) for name, cell in cells.items()})
+    frame.write_parquet(tmp_path / "cohort.parquet", row_group_size=rows, statistics=False)
+    with pytest.raises(InvalidInput, match="2,000 times its size"):
+        timelines(tmp_path / "cohort.parquet", system="icd10cm")
+
+
+def test_a_gzip_file_that_swells_after_a_sound_beginning_is_refused(tmp_path):
+    flood = gzip.compress(TABLE.splitlines(keepends=True)[-1].encode() * 2**15)
+    (tmp_path / "cohort.csv.gz").write_bytes(gzip.compress(TABLE.encode()) + flood * 20)
+    with pytest.raises(InvalidInput, match="200 times its size"):
+        timelines(tmp_path / "cohort.csv.gz")

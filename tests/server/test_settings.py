@@ -87,3 +87,12 @@ def test_a_laptop_does_not_load_what_it_does_not_use(site):
     assert not {"alembic", "psycopg", "gssapi", "jwt", "cryptography", "prometheus_client"} & set(
         loaded.split()
     )
+
+
+def test_an_ehrs_keys_are_found_beside_the_settings_file(tmp_path):
+    (config := tmp_path / "bedside.toml").write_text(
+        'http = "127.0.0.1:0"\nhttp_url = "http://127.0.0.1"\n'
+        'ehr_keys = { near = "keys.json", far = "https://ehr.example/keys" }'
+    )
+    keys = read("--config", config).ehr_keys
+    assert keys == {"near": str(tmp_path / "keys.json"), "far": "https://ehr.example/keys"}

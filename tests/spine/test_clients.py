@@ -238,3 +238,24 @@ def test_a_client_made_before_fork_fails_at_once_in_the_child(reference):
         finally:
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_an_async_stream_ends_when_its_source_is_cancelled(server):
+    async def source():
+        yield triage_request(RASH)
+        raise asyncio.CancelledError
+
+    async def read():
+        async with AsyncClient(server.address) as client:
+            results = client.stream(source())
+            answer = (await anext(results)).triage
+            with pytest.raises(asyncio.CancelledError):
+                await anext(results)
+        return answer
+
+    async def in_time():
+        done, _ = await asyncio.wait([asyncio.create_task(read())], timeout=30)
+        return [task.result() for task in done]
+
+    [answer] = asyncio.run(in_time())
+    assert answer.departments

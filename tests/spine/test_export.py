@@ -8,7 +8,7 @@ from bedside import BedsideError
 from bedside_export import text
 from bedside_export.tensors import add_torch_graph
 from bedside_export.text_network import TextNetwork
-from bedside_export.text_weights import restore_encoder
+from bedside_export.text_weights import quantised, restore_encoder
 from bedside_export.writer import BundleWriter, new_bundle
 from bedside_runtime.engines.cpu import cpu_session
 from bedside_runtime.graphs import TokenGraph
@@ -25,10 +25,10 @@ def encoder(tiny_encoder):
     return load_encoder(str(tiny_encoder))
 
 
-@pytest.fixture
-def network(encoder):
+@pytest.fixture(params=[False, True], ids=["mean", "focused"])
+def network(request, encoder):
     torch.manual_seed(0)
-    return TextNetwork(encoder.bert, {"label": 6})
+    return TextNetwork(encoder.bert, {"label": 6}, focused=request.param)
 
 
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "xlm-roberta"])
@@ -52,6 +52,26 @@ def test_both_graphs_match_torch_and_share_one_copy_of_the_weights(tmp_path, net
     assert not [node for node in plain.graph.node if "Quantize" in node.op_type or "Integer" in node.op_type]
 
 
+@pytest.mark.parametrize("outlier", [0, 300])
+def test_scales_are_fixed_only_where_that_costs_little(tmp_path, network, encoder, outlier):
+    with torch.no_grad():  # One token's inputs to the first layer become far larger than any other's.
+        embeddings = network.bert.embeddings
+        for weights in (
+            encoder.words,
+            embeddings.position_embeddings.weight,
+            embeddings.token_type_embeddings.weight,
+        ):
+            weights[:, 0] = 0
+            weights[:, 1:] -= weights[:, 1:].mean(1, keepdim=True)
+        encoder.words[5, 0] = 1
+        embeddings.LayerNorm.weight[0] += outlier
+        for weights in network.bert.encoder.layer[0].attention.self.parameters():
+            weights *= 10 if weights.ndim == 2 else 1
+            weights[..., 0] = 0
+    rows = [{"ids": np.random.default_rng(n).integers(5, 90, size=6)} for n in range(400)]
+    assert bool(text._fixed_ranges(network, quantised(network), rows)) == (not outlier)
+
+
 def test_training_can_start_from_an_exported_graph(tmp_path, network, encoder):
     text.add_text_graph(BundleWriter(tmp_path), "g", network, encoder.reader)
     expected = network.predict(ROWS)
@@ -66,6 +86,7 @@ def test_a_graph_that_disagrees_with_torch_leaves_no_bundle(tmp_path, network, e
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("network", [False], indirect=True)
 def test_a_graph_that_loses_accuracy_is_refused(tmp_path, network, encoder):
     with torch.no_grad():  # Labels so alike that rounding decides between them.
         head = network.heads["label"]

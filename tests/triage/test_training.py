@@ -12,7 +12,7 @@ from bedside_runtime.bundle import Bundle
 from bedside_training.questions.triage.examples import read_examples
 from bedside_training.text import classifier, pretraining
 from bedside_training.text.encoders import load_encoder
-from bedside_training.text.vocabulary import prune_vocabulary
+from bedside_training.text.vocabulary import add_characters, prune_vocabulary
 from support.commands import refusal, run, run_json
 from support.tiny import complaint_rows, write_encoder, write_table
 
@@ -161,3 +161,33 @@ def test_bad_options_name_the_cause(complaints_table, tmp_path, options, cause):
 def test_too_little_data_is_refused(tmp_path):
     table = write_table(tmp_path / "few.csv", complaint_rows(25))
     assert "too little data" in refusal("train", "triage", table, "--out", tmp_path / "out")
+
+
+@pytest.mark.parametrize("source", ["starter", "tiny"])
+def test_characters_that_the_encoder_lacks_are_added_unless_they_are_rare(source, tiny_encoder):
+    encoder = load_encoder(str(tiny_encoder) if source == "tiny" else source)
+    encoder.reserve_marks(3)
+    marks, known = encoder.words[-3:].clone(), encoder.reader.ids("itchy rash")
+    add_characters(encoder, [*((f"p{n}", "龘") for n in range(10)), *[("p0", "靐")] * 50], 10)
+    reader = encoder.reader
+    assert reader.ids("龘")[-1] == reader.vocabulary_size - 1 == len(encoder.words) - 4
+    assert "靐" not in reader.tokenizer.to_str()
+    assert (reader.ids("itchy rash"), encoder.words[-3:].tolist()) == (known, marks.tolist())
+
+
+def test_a_loop_of_links_as_the_output_gets_one_line(small_table, tmp_path):
+    (out := tmp_path / "loop").symlink_to(out)
+    assert "symbolic links" in refusal("train", "triage", *small_table, "--out", out)
+
+
+def test_a_plain_model_is_the_encoder_alone_and_still_reads_a_long_complaint(small_table, quick, tmp_path):
+    assert (
+        run(
+            "train", "triage", *small_table, *quick, "--epochs", 12, "--plain", "--out", tmp_path / "plain"
+        ).exit_code
+        == 0
+    )
+    assert not (tmp_path / "plain/ngrams.npz").exists()
+    with Client.local(tmp_path / "plain") as client:
+        answer = client.triage("blurry vision since monday " * 100)
+    assert answer.departments[0].id == "eye clinic"

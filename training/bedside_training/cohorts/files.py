@@ -9,11 +9,16 @@ from pathlib import Path
 import polars as pl
 
 from bedside.errors import InvalidInput
+from bedside.files import check_packing
 from bedside.tables import DEFAULT_ENCODING, SYNONYMS, WORKBOOK_SUFFIXES, Table, column_key, open_table
 from bedside_training.cohorts.problems import Problems
 
 _TEXT_SUFFIXES = {".csv", ".tsv", ".txt"}
 _BATCH_ROWS = 100_000
+MAX_PARQUET_PACKING = 2000
+"""How many times its size a Parquet file may take in memory, once past _ANY_PACKING_BYTES."""
+_ANY_PACKING_BYTES = 2**28
+_CELL_BYTES = 16
 
 
 def table_name(path: Path) -> str:
@@ -97,10 +102,12 @@ class TableFile:
                 *(pl.nth(at).cast(pl.String).alias(name) for name, at in columns.items())
             )
             try:
+                _check_parquet_packing(self.path, rows, len(columns))
                 return _stripped(rows.with_row_index("line", offset=1), columns)
             except pl.exceptions.PolarsError:
                 raise InvalidInput(f"{self.path}: damaged, or a column holds lists; save it again") from None
         if self._table.encoding == DEFAULT_ENCODING and self.path.suffix.lower() not in WORKBOOK_SUFFIXES:
+            check_packing(self.path)
             try:
                 if not (frame := _stripped(_scan(self._table, columns), columns)).is_empty():
                     return frame
@@ -115,6 +122,15 @@ def missing_column(path: Path, name: str, own_name: str = "") -> InvalidInput:
         f"{path}: no column named {own_name or name!r}; "
         f"add it to the header row, or name yours with --column {name}=NAME"
     )
+
+
+def _check_parquet_packing(path: Path, rows: pl.LazyFrame, width: int) -> None:
+    """Rows are counted first, since that reads none of them."""
+    room = max(_ANY_PACKING_BYTES, MAX_PARQUET_PACKING * path.stat().st_size)
+    room -= _CELL_BYTES * width * pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
+    text = rows.select(pl.sum_horizontal(pl.all().str.len_bytes().cast(pl.UInt64).sum()))
+    if room < 0 or text.collect(engine="streaming").item() > room:
+        raise InvalidInput(f"{path}: unpacks to over {MAX_PARQUET_PACKING:,} times its size; save it as CSV")
 
 
 def _scan(table: Table, columns: Mapping[str, int]) -> pl.LazyFrame:

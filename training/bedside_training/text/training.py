@@ -189,8 +189,9 @@ def _ready_teacher(source: str, task: TextTask) -> Model | None:
 
 
 def _blended(targets: Targets, opinions: Sequence[Tensors]) -> Mapping[str, np.ndarray]:
+    """Where a row has no label for a head, the teacher's opinion is all that it teaches."""
     blended = {}
     for head, target in targets.items():
-        taught = softmax([opinion[head] for opinion in opinions], axis=1) * target.sum(1, keepdims=True)
+        taught = softmax([opinion[head] for opinion in opinions], axis=1)
         blended[head] = (TEACHER_SHARE * taught + (1 - TEACHER_SHARE) * target).astype(np.float32)
     return blended

@@ -46,8 +46,8 @@ class Complications:
 
     def outputs(self, features: Features) -> Steps[Tensors]:
         vectors = yield from self.vectors.of(features.texts)
-        [outputs] = yield Run(self._events, [{"vectors": vectors, **features.tensors}])
-        return outputs
+        outputs: list[Tensors] = yield Run(self._events, [{"vectors": vectors, **features.tensors}])
+        return outputs[0]
 
     def _features(self, timeline: Timeline, report: Report) -> Features:
         self.lexicon.check_scope(timeline, report)

@@ -14,7 +14,7 @@ from bedside_runtime.tokens import TextReader
 MAX_CHARACTERS = 10_000
 
 AGE_BAND_STARTS = (0.25, 1, 3, 7, 13, 18, 30, 45, 60, 75)
-_SEX_MARKS = {v1.SEX_FEMALE: len(AGE_BAND_STARTS) + 1, v1.SEX_MALE: len(AGE_BAND_STARTS) + 2}
+_SEX_MARKS: dict[int, int] = {v1.SEX_FEMALE: len(AGE_BAND_STARTS) + 1, v1.SEX_MALE: len(AGE_BAND_STARTS) + 2}
 MARK_COUNT = len(AGE_BAND_STARTS) + 1 + len(_SEX_MARKS)
 
 _HAN = re.compile(r"[\u3400-\u9fff]")

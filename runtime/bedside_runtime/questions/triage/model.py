@@ -22,7 +22,7 @@ class Case(NamedTuple):
     """What the model reads."""
     patient: Complaint
     """Whose age and sex rule labels out."""
-    count: int
+    top_k: int
     """How many labels of each head are wanted."""
 
 
