@@ -21,7 +21,7 @@ MAX_RELATIVE_GAP = 0.1
 MAX_ERROR_GROWTH = 1.5
 """How much further from the fitted model fixed scales may be than a scale per token is."""
 _RANGE_ROWS = 400
-_REFERENCE_LENGTHS = (1, 2, 3, 7, 8, 9, 13, 14, 15, 16, 31, 64, WINDOW - 1, WINDOW)
+_REFERENCE_LENGTHS = (1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 64, WINDOW - 1, WINDOW)
 
 
 def add_text_graph(

@@ -9,9 +9,9 @@ import numpy as np
 from bedside.errors import BedsideError
 from bedside_runtime.tensors import Session, Tensors
 
-LENGTH_STEP = 8
+LENGTH_STEP = 16
 """Attention pads a row to a multiple of this, alone or in company, so its sums never change order."""
-TOKEN_BUDGET = 384
+TOKEN_BUDGET = 512
 """The most padded tokens in one run: enough to fill the matrix kernels, few enough to stay in cache."""
 
 
