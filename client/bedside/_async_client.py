@@ -62,30 +62,26 @@ class AsyncClient(BaseClient):
         self, requests: Iterable[Request | v1.Item] | AsyncIterable[Request | v1.Item]
     ) -> AsyncIterator[v1.Result]:
         """As `Client.stream`. A source that blocks must be asynchronous."""
-        sent: asyncio.Queue[Future[v1.Result] | BaseException | None] = asyncio.Queue(STREAM_WINDOW)
-
-        is_read = True
+        sent: asyncio.Queue[Future[v1.Result] | None] = asyncio.Queue()
+        window = asyncio.Semaphore(STREAM_WINDOW)
 
         async def feed() -> None:
-            try:
-                position = 0
-                async for request in _each(requests):
-                    await sent.put(send(pipe, request, position))
-                    position += 1
-                await sent.put(None)
-            except (Exception, asyncio.CancelledError) as error:  # The source's own task may be cancelled.
-                if is_read:
-                    await sent.put(error)
+            position = 0
+            async for request in _each(requests):
+                await window.acquire()
+                sent.put_nowait(send(pipe, request, position))
+                position += 1
 
         with self._pipe() as pipe:
             feeder = asyncio.create_task(feed())
+            feeder.add_done_callback(lambda _: sent.put_nowait(None))
             try:
                 while (future := await sent.get()) is not None:
-                    if isinstance(future, BaseException):
-                        raise future
-                    yield await self._wait(future)
+                    result = await self._wait(future)
+                    window.release()
+                    yield result
+                await feeder  # For whatever its source raised.
             finally:
-                is_read = False
                 feeder.cancel()
 
     async def models(self) -> list[v1.Model]:

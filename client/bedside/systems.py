@@ -67,9 +67,9 @@ _CANONICAL = {_key(name): short for short, names in _SPELLINGS.items() for name 
 def canonical_system(name: str) -> str:
     """The short name for a FHIR URL, OID, HL7 v2 name, OMOP vocabulary id or typed spelling.
 
-    Any other name is a local system's, and is only trimmed.
+    Any other name is a local system's, and is put in lower case unless it is a URI.
     """
-    return _CANONICAL.get(_key(name), name.strip())
+    return _CANONICAL.get(_key(name), name.strip() if ":" in name else name.strip().lower())
 
 
 def kind_of_system(system: str) -> v1.Event.Kind:

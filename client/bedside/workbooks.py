@@ -3,8 +3,10 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from array import array
+from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -17,7 +19,8 @@ MAX_CELLS = 20_000_000
 
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,10})"[^<>]{0,200}(?<!/)>')
 
-_SHARED_TEXT = re.compile(rb' t="s"[^<>]{0,200}>\s{0,50}<v>(\d{1,10})<')
+_SHARED_TEXT = re.compile(rb""" t=["']s["'][^<>]{0,200}>\s{0,50}<(?:\w{1,20}:)?v>(\d{1,10})<""")
+_END_OF_TEXT = re.compile(rb"</(?:\w{1,20}:)?si>")
 
 
 class Sheet(NamedTuple):
@@ -65,18 +68,18 @@ def _check_archive(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         _check_bytes(path, size := sum(member.file_size for member in archive.infolist()))
-        shared = (
-            archive.read(name) for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")
-        )
-        lengths = dict(enumerate(map(len, next(shared, b"").split(b"</si>"))))
+        starts = array("I", [0])
+        for name in (name for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")):
+            starts.extend(islice(map(re.Match.end, _END_OF_TEXT.finditer(archive.read(name))), MAX_CELLS + 1))
+            _check_cells(path, len(starts) - 1)
         for member in archive.infolist():
             with archive.open(member) as file:  # Reading to its end also checks the size that it claims.
-                area, repeated = _measured(file, lengths)
+                area, repeated = _measured(file, starts)
             _check_cells(path, area)
             _check_bytes(path, size := size + repeated)
 
 
-def _measured(xml: IO[bytes], lengths: Mapping[int, int]) -> tuple[int, int]:
+def _measured(xml: IO[bytes], starts: Sequence[int]) -> tuple[int, int]:
     """A sheet's area in cells, and the bytes of shared text that will be copied into them."""
     height = width = repeated = 0
     text = b""
@@ -85,7 +88,8 @@ def _measured(xml: IO[bytes], lengths: Mapping[int, int]) -> tuple[int, int]:
             columns, rows = map(set, zip(*found, strict=True))
             height = max(height, *map(int, rows))
             width = max(width, *(reduce(lambda n, letter: 26 * n + letter - 64, c, 0) for c in columns))
-        repeated += sum(lengths.get(int(index), 0) for index in _SHARED_TEXT.findall(chunk))
+        used = (at for at in map(int, _SHARED_TEXT.findall(chunk)) if at + 1 < len(starts))
+        repeated += sum(abs(starts[at + 1] - starts[at]) for at in used)
     return height * width, repeated
 
 

@@ -1,19 +1,17 @@
 """`bedside export`."""
 
-import shutil
 from pathlib import Path
 
 import click
 
 from bedside.cli.options import EXISTING_FILE, FOLDER
 from bedside.errors import InvalidInput
+from bedside_export.red_flags import add_red_flags
 from bedside_export.writer import new_bundle
 from bedside_runtime.bundle import Bundle
 from bedside_runtime.engines import open_engine
 from bedside_runtime.folders import DEFAULT_DATA_DIR
 from bedside_runtime.models import Model, choose_bundles
-from bedside_runtime.questions.triage.config import EXTRA_RED_FLAGS
-from bedside_runtime.questions.triage.red_flags import RedFlags
 
 
 @click.command()
@@ -60,8 +58,7 @@ def _rewritten(bundle: Bundle, out: Path, name: str | None, red_flags: Path | No
         if red_flags:
             if manifest.question != "triage":
                 raise InvalidInput("--red-flags: only a triage bundle has red flags")
-            RedFlags(red_flags)  # So that a mistake is reported against the user's own file.
-            shutil.copyfile(red_flags, writer.folder / EXTRA_RED_FLAGS)
+            add_red_flags(writer, red_flags)
         model = writer.seal(manifest.question, name or manifest.name, manifest.synthetic, manifest.config)
     click.echo(f"Wrote {out} ({model.bundle.digest[:12]}). Serve it with: bedside serve --models {out}")
     return Bundle(out, model.bundle.manifest, model.bundle.digest)

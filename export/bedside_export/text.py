@@ -1,10 +1,12 @@
 """Exporting a text network, and refusing the result if int8 has hurt it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import onnx
 
+from bedside.errors import BedsideError
 from bedside_export.text_network import TextNetwork
 from bedside_export.text_onnx import TextGraphBuilder
 from bedside_export.text_ranges import Range, input_ranges
@@ -24,17 +26,41 @@ _RANGE_ROWS = 400
 _REFERENCE_LENGTHS = (1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 64, WINDOW - 1, WINDOW)
 
 
+Hits = Callable[[Sequence[Tensors]], Mapping[str, Sequence[bool]]]
+"""From a graph's outputs to, by head, whether each labelled row's first label is right."""
+
+
 def add_text_graph(
     writer: BundleWriter,
     name: str,
     network: TextNetwork,
     reader: TextReader,
     rows: Sequence[Tensors] = (),
-    accuracy: Callable[[Sequence[Tensors]], dict[str, float]] = lambda _: {},
+    hits: Hits = lambda _: {},
 ) -> Graph:
-    """Write the graphs and the tokenizer. `rows` are typical inputs, whose outputs `accuracy` scores by head."""
-    weights = quantised(network)
-    ranges = _fixed_ranges(network, weights, rows[:: max(1, len(rows) // _RANGE_ROWS)])
+    """Write the graphs and the tokenizer. `rows` are typical inputs, and `hits` scores their outputs."""
+    reader.tokenizer.save(str(writer.folder / TOKENIZER), pretty=False)
+    weights, fitted = quantised(network), hits(network.predict(rows))
+
+    def checked(ranges: Mapping[str, Range]) -> Graph:
+        graph = _add_files(writer, name, network, weights, ranges)
+        for head, exported in hits(graph.run(rows)).items():
+            lost = sum(fitted[head]) - sum(exported)
+            # Among few rows, one changed answer is past the limit and proves nothing.
+            if lost > 1 and (loss := lost / len(exported)) >= MAX_ACCURACY_LOSS:
+                cause = f"int8 loses {100 * loss:.1f} points of top-1 on {head}"
+                raise export_failed(name, f"{cause}, so train on more rows or for more epochs")
+        return graph
+
+    if ranges := _fixed_ranges(network, weights, rows[:: max(1, len(rows) // _RANGE_ROWS)]):
+        with suppress(BedsideError):  # A scale per token is finer, and may yet pass.
+            return checked(ranges)
+    return checked({})
+
+
+def _add_files(
+    writer: BundleWriter, name: str, network: TextNetwork, weights: Weights, ranges: Mapping[str, Range]
+) -> Graph:
     files = {True: f"{name}.int8.onnx", False: f"{name}.onnx"}
     for int8, file in files.items():
         # Both graphs list the same weights in the same order, so they share one file of them.
@@ -43,23 +69,14 @@ def add_text_graph(
         model = TextGraphBuilder(network, weights, ranges, int8).build()
         onnx.save_model(model, writer.folder / file, save_as_external_data=True, location=stored.name)
         stored.chmod((writer.folder / file).stat().st_mode)
-    reader.tokenizer.save(str(writer.folder / TOKENIZER), pretty=False)
-
     generator = np.random.default_rng(0)
     vocabulary = network.bert.config.vocab_size
     references: list[Tensors] = [{"ids": generator.integers(vocabulary, size=n)} for n in _REFERENCE_LENGTHS]
     expected = network.predict(references)
     largest = max(float(np.abs(values).max()) for row in expected for values in row.values())
-    graph = writer.add_graph(
+    return writer.add_graph(
         name, "tokens", files[True], files[False], references, expected, MAX_RELATIVE_GAP * largest
     )
-    before, after = accuracy(network.predict(rows)), accuracy(graph.run(rows))
-    for head, fitted in before.items():
-        # In a very small table, one changed answer is past the limit and proves nothing.
-        if (loss := fitted - after[head]) >= max(MAX_ACCURACY_LOSS, 1.5 / len(rows)):
-            cause = f"int8 loses {100 * loss:.1f} points of top-1 on {head}"
-            raise export_failed(name, f"{cause}, so train on more rows or for more epochs")
-    return graph
 
 
 def _fixed_ranges(network: TextNetwork, weights: Weights, rows: Sequence[Tensors]) -> dict[str, Range]:

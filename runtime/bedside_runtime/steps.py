@@ -2,7 +2,7 @@
 
 A question's `answer` is a generator written for a single request:
 
-    outputs = yield Run(graph, rows)
+    outputs = yield from run(graph, rows)
 
 `run_together` advances many of them in step and merges what they ask of each graph.
 """
@@ -12,21 +12,26 @@ from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 T = TypeVar("T")
+Row_contra = TypeVar("Row_contra", contravariant=True)
 
 
-class Batched(Protocol):
+class Batched(Protocol[Row_contra, T]):
     """A graph, or a question's own work around one."""
 
-    def run(self, rows: Sequence[Any], /) -> list[Any]:
+    def run(self, rows: Sequence[Row_contra], /) -> list[T]:
         """An output for each row, whatever the other rows are."""
 
 
 class Run(NamedTuple):
-    graph: Batched
+    graph: Batched[Any, Any]
     rows: Sequence[Any]
 
 
 Steps: TypeAlias = Generator[Run, list[Any], T]
+
+
+def run(graph: Batched[Row_contra, T], rows: Sequence[Row_contra]) -> Steps[list[T]]:
+    return (yield Run(graph, rows))
 
 
 def run_together(tasks: Sequence[Steps[T]]) -> list[T | Exception]:
@@ -34,11 +39,11 @@ def run_together(tasks: Sequence[Steps[T]]) -> list[T | Exception]:
     results: dict[int, T | Exception] = {}
     replies: dict[int, list[Any] | Exception | None] = dict.fromkeys(range(len(tasks)))
     while replies:
-        waiting: dict[Batched, dict[int, Sequence[Any]]] = defaultdict(dict)
+        waiting: dict[Batched[Any, Any], dict[int, Sequence[Any]]] = defaultdict(dict)
         for index, reply in replies.items():
             try:
-                run = _resume(tasks[index], reply)
-                waiting[run.graph][index] = run.rows
+                graph, rows = _resume(tasks[index], reply)
+                waiting[graph][index] = rows
             except StopIteration as finished:
                 results[index] = finished.value
             except Exception as error:
@@ -62,7 +67,9 @@ def _resume(task: Steps[T], reply: list[Any] | Exception | None) -> Run:
     return task.throw(reply) if isinstance(reply, Exception) else task.send(reply)
 
 
-def _run_merged(graph: Batched, asked: dict[int, Sequence[Any]]) -> dict[int, list[Any] | Exception]:
+def _run_merged(
+    graph: Batched[Any, Any], asked: dict[int, Sequence[Any]]
+) -> dict[int, list[Any] | Exception]:
     try:
         outputs = iter(graph.run([row for rows in asked.values() for row in rows]))
     except Exception as error:

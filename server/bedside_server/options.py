@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 from bedside.cli.options import EXISTING_FILE, Command, stacked
 from bedside.errors import InvalidInput
 from bedside_runtime.rule_files import read_rule_file
-from bedside_server.settings import Settings, flag_of
+from bedside_server.settings import Settings, as_table, flag_of
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:
@@ -65,11 +66,12 @@ def _read(config: Path | None) -> dict[str, Any]:
             raise InvalidInput(f"{config}: {key!r} is not a setting; `bedside serve --help` lists them")
         if name in values:
             raise InvalidInput(f"{config}: {name} is set twice; keep one")
-        if config and name == "ehr_keys" and isinstance(value, dict):
-            value = {
-                issuer: at if "://" in str(at) else str(_beside(config, str(at)))
-                for issuer, at in value.items()
-            }
+        if config and name == "ehr_keys":
+            with suppress(ValueError, AttributeError):  # Settings reports a wrong form.
+                sources = as_table(value) if isinstance(value, str) else value
+                value = {
+                    k: at if "://" in str(at) else str(_beside(config, str(at))) for k, at in sources.items()
+                }
         is_path = isinstance(value, str) and field.title in ("FILE", "DIR")
         values[name] = _beside(config, value) if config and is_path else value
     return values

@@ -99,12 +99,7 @@ class Settings(BaseModel):
     @field_validator("ehr_keys", "card_thresholds", mode="before")
     @classmethod
     def _as_table(cls, given: object) -> object:
-        if not isinstance(given, str):
-            return given
-        pairs = [part.partition("=") for part in given.split(",")]
-        if not all(name.strip() and value.strip() for name, _, value in pairs):
-            raise ValueError("write it as name=value, with commas between several")
-        return {name.strip(): value.strip() for name, _, value in pairs}
+        return as_table(given) if isinstance(given, str) else given
 
     @field_validator("engine", "log_level", mode="before")
     @classmethod
@@ -132,6 +127,13 @@ class Settings(BaseModel):
             if getattr(self, given) and not getattr(self, needed):
                 raise InvalidInput(f"{flag_of(given)} needs {flag_of(needed)}; give both")
         return self
+
+
+def as_table(text: str) -> dict[str, str]:
+    pairs = [part.partition("=") for part in text.split(",")]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise ValueError("write it as name=value, with commas between several")
+    return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 def flag_of(name: str) -> str:

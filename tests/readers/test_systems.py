@@ -18,7 +18,8 @@ from bedside.systems import STANDARD_SYSTEMS, canonical_system, kind_of_system
         ("SCT", "snomed"),
         ("https://www.nlm.nih.gov/research/umls/rxnorm", "rxnorm"),
         ("ICD", "icd"),
-        (" Ward Codes ", "Ward Codes"),
+        (" Ward Codes ", "ward codes"),
+        ("https://example.org/Dx", "https://example.org/Dx"),
         ("2.16.840.1.113883.69.0", "2.16.840.1.113883.69.0"),
     ],
 )

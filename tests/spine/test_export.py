@@ -95,11 +95,11 @@ def test_a_graph_that_loses_accuracy_is_refused(tmp_path, network, encoder):
     rows = [{"ids": np.random.default_rng(n).integers(5, 90, size=6)} for n in range(200)]
     right = [output["label"].argmax() for output in network.predict(rows)]
 
-    def accuracy(outputs):
-        return {"label": np.mean([output["label"].argmax() for output in outputs] == np.array(right))}
+    def hits(outputs):
+        return {"label": [output["label"].argmax() for output in outputs] == np.array(right)}
 
     with pytest.raises(BedsideError, match="points of top-1"):
-        text.add_text_graph(BundleWriter(tmp_path), "g", network, encoder.reader, rows, accuracy)
+        text.add_text_graph(BundleWriter(tmp_path), "g", network, encoder.reader, rows, hits)
 
 
 def test_a_torch_graph_that_was_traced_at_one_length_is_refused(tmp_path):

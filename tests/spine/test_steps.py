@@ -11,7 +11,7 @@ from bedside_runtime.cores import has_vnni, usable_cores
 from bedside_runtime.graphs import TensorGraph
 from bedside_runtime.models import Model
 from bedside_runtime.references import largest_gap
-from bedside_runtime.steps import Run, run_together
+from bedside_runtime.steps import run, run_together
 from bedside_runtime.tokens import WINDOW
 
 
@@ -27,7 +27,7 @@ class CountingGraph(TensorGraph):
 
 def doubling(graph, values, times=1):
     for _ in range(times):
-        values = [row["y"].item() for row in (yield Run(graph, [{"x": np.array(v)} for v in values]))]
+        values = [row["y"].item() for row in (yield from run(graph, [{"x": np.array(v)} for v in values]))]
     return values
 
 

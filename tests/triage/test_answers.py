@@ -2,7 +2,7 @@
 
 import pytest
 
-from bedside import Client, v1
+from bedside import BedsideError, Client, v1
 
 Reason = v1.Abstention
 
@@ -124,3 +124,15 @@ def test_the_words_that_drove_an_answer_are_given_on_request(starter, text, word
     assert (explained.departments, list(plain.drivers)) == (plain.departments, [])
     assert any(word in explained.drivers[0].evidence for word in words.split())
     assert all(text[driver.span.start : driver.span.end] == driver.evidence for driver in explained.drivers)
+
+
+def test_a_red_flag_outlives_a_failure_of_the_model(starter, monkeypatch):
+    monkeypatch.setattr("bedside_runtime.graphs.pack", lambda *_: {})  # The engine refuses this.
+    answer = starter.triage("crushing chest pain")
+    assert (answer.urgency, answer.abstention.reason) == (
+        v1.URGENCY_EMERGENCY,
+        v1.Abstention.REASON_MODEL_FAILED,
+    )
+    assert answer.red_flags
+    with pytest.raises(BedsideError, match="failed"):
+        starter.triage("itchy rash")

@@ -191,3 +191,17 @@ def test_a_plain_model_is_the_encoder_alone_and_still_reads_a_long_complaint(sma
     with Client.local(tmp_path / "plain") as client:
         answer = client.triage("blurry vision since monday " * 100)
     assert answer.departments[0].id == "eye clinic"
+
+
+def test_a_model_abstains_when_sex_rules_out_all_of_its_labels(quick, tmp_path):
+    names = {"eye clinic": "obstetrics"}
+    rows = (
+        {"text": r["text"], "department": names.get(r["department"], "gynecology")}
+        for r in complaint_rows(400)
+    )
+    table = write_table(tmp_path / "women.csv", rows)
+    assert run("train", "triage", table, *quick, "--epochs", 12, "--out", tmp_path / "women").exit_code == 0
+    with Client.local(tmp_path / "women") as client:
+        woman, man = (client.triage("blurry vision since monday", sex=sex) for sex in "FM")
+    assert woman.departments[0].id == "obstetrics"
+    assert (man.abstention.reason, list(man.departments)) == (v1.Abstention.REASON_OUTSIDE_POPULATION, [])

@@ -93,6 +93,7 @@ class Abstention(_message.Message):
         REASON_UNKNOWN_CODES: _ClassVar[Abstention.Reason]
         REASON_INSUFFICIENT_DATA: _ClassVar[Abstention.Reason]
         REASON_NO_MODEL: _ClassVar[Abstention.Reason]
+        REASON_MODEL_FAILED: _ClassVar[Abstention.Reason]
     REASON_UNSPECIFIED: Abstention.Reason
     REASON_NOT_MEDICAL: Abstention.Reason
     REASON_UNSUPPORTED_LANGUAGE: Abstention.Reason
@@ -101,6 +102,7 @@ class Abstention(_message.Message):
     REASON_UNKNOWN_CODES: Abstention.Reason
     REASON_INSUFFICIENT_DATA: Abstention.Reason
     REASON_NO_MODEL: Abstention.Reason
+    REASON_MODEL_FAILED: Abstention.Reason
     REASON_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     reason: Abstention.Reason

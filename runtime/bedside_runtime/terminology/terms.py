@@ -51,14 +51,11 @@ class Term(NamedTuple):
 
 
 def normalise(system: str, code: str) -> Term:
-    """The term for a code of a canonical system. A malformed ICD code stays as it came.
-
-    A local system's name is read in any letter case. Its codes are not, since case tells some apart.
-    """
+    """The term for a code of a canonical system. A malformed ICD code stays as it came."""
     code = code.strip()
     if system not in _SHAPES:
         # A spreadsheet turns 44054006 into 44054006.0.
-        return Term(system.lower(), code.removesuffix(".0") if system in _WHOLE_NUMBER_SYSTEMS else code)
+        return Term(system, code.removesuffix(".0") if system in _WHOLE_NUMBER_SYSTEMS else code)
     # Lost zeros are not put back: 42 may have been 042 or 0042, and 39.95 is a procedure.
     spelled = _DAGGER_OR_ASTERISK.sub("", unicodedata.normalize("NFKC", code).upper())
     parts = _parts(Term(system, spelled))

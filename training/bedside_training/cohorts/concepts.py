@@ -61,7 +61,7 @@ def standard_mapping(folder: Folder, cohort: Cohort) -> Mappings:
     columns = {"id": "concept_id_1", "to": "concept_id_2", "relationship": "relationship_id"}
     links = folder.read("concept_relationship", columns, invalid="invalid_reason")
     links = links.filter(pl.col("id") != pl.col("to"), pl.col("invalid").is_null(), relationship="Maps to")
-    systems = {name: canonical_system(name).lower() for name in concepts["system"].unique()}
+    systems = {name: canonical_system(name) for name in concepts["system"].unique()}
     system, code = pl.col("system").replace(systems), pl.col("code")
     undotted = pl.when(system.str.starts_with("icd")).then(code.str.replace(".", "", literal=True))
     terms = concepts.select("id", system, code=undotted.otherwise(code))

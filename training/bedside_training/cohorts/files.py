@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from bedside.errors import InvalidInput
-from bedside.files import check_packing
+from bedside.files import check_packing, text_suffix
 from bedside.tables import DEFAULT_ENCODING, SYNONYMS, WORKBOOK_SUFFIXES, Table, column_key, open_table
 from bedside_training.cohorts.problems import Problems
 
@@ -23,9 +23,10 @@ _CELL_BYTES = 16
 
 def table_name(path: Path) -> str:
     """A table's name in lower case, without its suffixes; empty for a file that is not a table."""
-    plain = Path(path.name.lower().removesuffix(".gz"))
-    is_table = plain.suffix in {*_TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, ".parquet"}
-    return plain.stem if is_table and not plain.name.startswith((".", "~$")) else ""
+    is_table = (suffix := text_suffix(path)) in {*_TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, ".parquet"}
+    return (
+        path.name.lower().rpartition(suffix)[0] if is_table and not path.name.startswith((".", "~$")) else ""
+    )
 
 
 def tables_in(folder: Path) -> dict[str, list[Path]]:

@@ -3,13 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, logsumexp
 from torch import Tensor, nn
 
 from bedside_export.text_network import TextNetwork
@@ -32,10 +29,10 @@ class Labelled:
     targets: Targets
     token_dropout: float = TOKEN_DROPOUT
 
-    def accuracy(self, outputs: Sequence[Tensors]) -> dict[str, float]:
+    def hits(self, outputs: Sequence[Tensors]) -> dict[str, list[bool]]:
         """Top-1 by head, over the rows that have a label for it."""
         return {
-            head: float(np.mean([target[i, outputs[i][head].argmax()] > 0 for i in labelled.tolist()]))
+            head: [bool(target[i, outputs[i][head].argmax()] > 0) for i in labelled.tolist()]
             for head, target in self.targets.items()
             if len(labelled := np.flatnonzero(target.any(1)))
         }
@@ -45,7 +42,7 @@ def fine_tune(
     network: TextNetwork, train: Labelled, valid: Labelled, schedule: Schedule, stage: Stage
 ) -> None:
     def score() -> float:
-        return float(np.mean(list(valid.accuracy(network.predict(valid.rows)).values())))
+        return float(np.mean([np.mean(each) for each in valid.hits(network.predict(valid.rows)).values()]))
 
     batches = batches_by_length([len(row["ids"]) for row in train.rows], BATCH_ROWS)
     fit(network, batches, partial(_loss, train), schedule, stage, score, _rate_factor)
@@ -73,14 +70,3 @@ def _with_tokens_dropped(row: Tensors, share: float) -> Tensors:
     keep = torch.rand(len(ids)).numpy() >= share
     keep[0] = keep[-1] = True
     return {"ids": ids[keep]}
-
-
-def fit_temperature(logits: NDArray[Any], right: NDArray[np.bool_]) -> float:
-    """The divisor of the logits that makes the right labels likeliest. Any of a row's labels counts."""
-
-    def surprise(log_temperature: float) -> float:
-        chances = log_softmax(logits / np.exp(log_temperature), axis=1)
-        # The prior keeps a handful of rows, all right, from making the model certain.
-        return float(-logsumexp(chances, b=right, axis=1).sum() + 2 * log_temperature**2)
-
-    return round(float(np.exp(minimize_scalar(surprise, bounds=(-2, 2), method="bounded").x)), 4)

@@ -136,7 +136,7 @@ def train_text_graph(job: Job, graph: str, task: TextTask, settings: TextSetting
     filler = task.train.labelled(encoder.reader, max(0, _EXPORT_CHECK_ROWS - len(valid.rows)))
     targets = {head: np.concatenate([valid.targets[head], filler.targets[head]]) for head in valid.targets}
     check = Labelled([*valid.rows, *filler.rows], targets)
-    add_text_graph(job.writer, graph, network, encoder.reader, check.rows, check.accuracy)
+    add_text_graph(job.writer, graph, network, encoder.reader, check.rows, check.hits)
 
 
 def prepare_encoder(
@@ -144,8 +144,8 @@ def prepare_encoder(
 ) -> Encoder:
     encoder = load_encoder(source, layers)
     texts = list(zip(task.train.patients, task.train.texts, strict=True))
-    prune_vocabulary(encoder, texts, settings.vocabulary, task.min_patients)
     add_characters(encoder, texts, task.min_patients)
+    prune_vocabulary(encoder, texts, settings.vocabulary, task.min_patients)
     encoder.reserve_marks(task.mark_count)
     if settings.pretrain:
         notes = map(task.normalise, read_note_texts(settings.pretrain))

@@ -56,6 +56,7 @@ def prune_vocabulary(
         return
     tokens = sorted(vocabulary := encoder.reader.tokenizer.get_vocab(), key=vocabulary.__getitem__)
     seen = Counter(index for _, index in {(p, i) for p, text in texts for i in encoder.reader.ids(text)})
+    chinese = any(_HAN.search(tokens[index]) for index, count in seen.items() if count >= min_patients)
     wanted = [
         *(added["id"] for added in spec["added_tokens"]),
         *(index for index, token in enumerate(tokens) if _SPELLING.fullmatch(token)),
@@ -68,7 +69,7 @@ def prune_vocabulary(
         *(
             index
             for index, token in enumerate(tokens)
-            if _HAN.fullmatch(token) and token.encode("gb2312", "ignore")
+            if chinese and _HAN.fullmatch(token) and token.encode("gb2312", "ignore")
         ),
         # Pretrained vocabularies list their commonest tokens first.
         *(index for index, token in enumerate(tokens) if _READABLE.fullmatch(token)),

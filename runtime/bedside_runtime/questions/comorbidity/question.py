@@ -30,7 +30,7 @@ from bedside_runtime.questions.comorbidity.sequence import (
     tokens_of,
 )
 from bedside_runtime.risks import weighed_event, weighed_events
-from bedside_runtime.steps import Run, Steps
+from bedside_runtime.steps import Steps, run
 
 
 class Opinion(NamedTuple):
@@ -68,7 +68,7 @@ class Comorbidity:
             rows = row.with_each_left_out() if report else row.values[None]
             events = [event for event, _, _ in row.parts] if report else []
             for graph in tabular:
-                [output] = yield Run(graph, [{"features": rows}])
+                [output] = yield from run(graph, [{"features": rows}])
                 logits = output["logits"]
                 opinions.append(Opinion(logits[0], events, logits[0] - logits[1:], []))
         elif report:
@@ -107,15 +107,15 @@ class Comorbidity:
             report.add(v1.InputNote.KIND_CUT, EVENTS, detail, count=len(tokens) - MAX_CODES)
         read = tokens = tokens[-MAX_CODES:]
         if tokens and NOISE_FILTER in self._graphs:
-            [output] = yield Run(self._graphs[NOISE_FILTER], [filter_row(tokens)])
+            [output] = yield from run(self._graphs[NOISE_FILTER], [filter_row(tokens)])
             read = kept(tokens, output["scores"][0].tolist(), self.config.threshold)
-        [output] = yield Run(self._graphs[AL_BERT], [bert_row(read)])
+        [output] = yield from run(self._graphs[AL_BERT], [bert_row(read)])
         heard = {token.event.term for token in read}
         discarded = {token.event.term: token.event for token in tokens if token.event.term not in heard}
         logits, effects = output["logits"][0], output["logits"][:0]
         suspects = most_salient(read, output["salience"][0, 1:].tolist()) if report else []
         if suspects:
-            [without] = yield Run(self._graphs[AL_BERT], [bert_rows_without(read, suspects)])
+            [without] = yield from run(self._graphs[AL_BERT], [bert_rows_without(read, suspects)])
             effects = logits - without["logits"]
         return Opinion(logits, [token.event for token in suspects], effects, list(discarded.values()))
 

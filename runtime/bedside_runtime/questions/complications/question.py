@@ -16,7 +16,7 @@ from bedside_runtime.questions.complications.features import Features, features_
 from bedside_runtime.questions.complications.lexicon import Lexicon
 from bedside_runtime.questions.complications.vectors import Vectors
 from bedside_runtime.risks import weighed_events
-from bedside_runtime.steps import Run, Steps
+from bedside_runtime.steps import Steps, run
 from bedside_runtime.tensors import Tensors
 from bedside_runtime.tokens import TOKENIZER, TextReader
 
@@ -46,8 +46,8 @@ class Complications:
 
     def outputs(self, features: Features) -> Steps[Tensors]:
         vectors = yield from self.vectors.of(features.texts)
-        outputs: list[Tensors] = yield Run(self._events, [{"vectors": vectors, **features.tensors}])
-        return outputs[0]
+        [outputs] = yield from run(self._events, [{"vectors": vectors, **features.tensors}])
+        return outputs
 
     def _features(self, timeline: Timeline, report: Report) -> Features:
         self.lexicon.check_scope(timeline, report)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bedside_runtime.graphs import Graph
 from bedside_runtime.questions.complications.config import VECTOR
-from bedside_runtime.steps import Run, Steps
+from bedside_runtime.steps import Steps, run
 from bedside_runtime.tokens import TextReader
 
 CACHED_VECTORS = 50_000
@@ -33,7 +33,9 @@ class Vectors:
             found = {text: self._recent.get(text) for text in texts}
         vectors = {text: vector for text, vector in found.items() if vector is not None}
         if missing := [text for text in found if text not in vectors]:
-            outputs = yield Run(self._graph, [self._reader.row(self._reader.ids(text)) for text in missing])
+            outputs = yield from run(
+                self._graph, [self._reader.row(self._reader.ids(text)) for text in missing]
+            )
             # A copy, since a view would keep its whole batch alive.
             vectors |= {text: output[VECTOR].copy() for text, output in zip(missing, outputs, strict=True)}
         with self._lock:

@@ -15,7 +15,7 @@ from bedside_runtime.questions.lifestyle.config import ENCODER, UNKNOWN, Factor,
 from bedside_runtime.questions.lifestyle.notes import notes_to_read
 from bedside_runtime.questions.lifestyle.topics import Topics
 from bedside_runtime.ranking import softmax
-from bedside_runtime.steps import Run, Steps
+from bedside_runtime.steps import Steps, run
 from bedside_runtime.tokens import TOKENIZER, TextReader
 
 MAX_MENTIONS = 2000
@@ -65,7 +65,7 @@ class Lifestyle:
         # Notes are often copied forward, so each distinct sentence is encoded once.
         texts = list(dict.fromkeys(mention.sentence.text for _, _, mention in mentions))
         windows = {text: self.reader.windows(self.reader.ids(text)) for text in texts}
-        outputs = iter((yield Run(self._encoder, [row for rows in windows.values() for row in rows])))
+        outputs = iter((yield from run(self._encoder, [row for rows in windows.values() for row in rows])))
         logits = {text: [next(outputs) for _ in rows] for text, rows in windows.items()}
 
         stated = defaultdict(list)

@@ -12,7 +12,7 @@ from bedside_runtime.questions.next_visit.config import NextVisitConfig, Predict
 from bedside_runtime.questions.next_visit.features import TRACES, Features
 from bedside_runtime.questions.next_visit.rows import row
 from bedside_runtime.ranking import checked_top_k, top
-from bedside_runtime.steps import Run, Steps
+from bedside_runtime.steps import Steps, run
 from bedside_runtime.tensors import Tensors
 from bedside_runtime.terminology import ICD_DIAGNOSES, Term, grouped, translate
 
@@ -65,7 +65,9 @@ class NextVisit:
         """Each member's, as one row."""
         outputs: list[Tensors] = []
         for member in predictor.blend.members:
-            [output] = yield Run(self._graphs[member.graph], [row(member.form, features, predictor.encoder)])
+            [output] = yield from run(
+                self._graphs[member.graph], [row(member.form, features, predictor.encoder)]
+            )
             outputs.append({name: values.reshape(1, -1) for name, values in output.items()})
         return outputs
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bedside import v1
 from bedside_runtime.questions.triage.model import Case, Opinion, TriageModel
-from bedside_runtime.steps import Run, Steps
+from bedside_runtime.steps import Steps, run
 
 MAX_TRIALS = 32
 """In a longer text, neighbouring words are left out together."""
@@ -25,11 +25,13 @@ def find_drivers(model: TriageModel, case: Case, opinion: Opinion) -> Steps[list
     text = case.read.text
 
     def supports(texts: list[str]) -> Steps[list[float]]:
-        others = yield Run(model, [case._replace(read=case.read._replace(text=each)) for each in texts])
+        others = yield from run(model, [case._replace(read=case.read._replace(text=each)) for each in texts])
         return [_support(opinion, other) for other in others]
 
     words = np.array([match.span() for match in _WORD.finditer(text)])
-    if len(parts := np.array_split(words, min(len(words), opinion.windows))) > 1:
+    # Cut by position, so that a long run of marks between two words falls between two parts.
+    places = words[:, 0] * opinion.windows // len(text)
+    if len(parts := np.split(words, np.flatnonzero(np.diff(places)) + 1)) > 1:
         words = parts[np.argmax((yield from supports([text[part[0, 0] : part[-1, 1]] for part in parts])))]
     groups = [(int(g[0, 0]), int(g[-1, 1])) for g in np.array_split(words, min(len(words), MAX_TRIALS))]
     first, last = groups[0][0], groups[-1][1]

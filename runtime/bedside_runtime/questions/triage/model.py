@@ -9,7 +9,7 @@ import numpy as np
 from bedside_runtime.bundle import Bundle
 from bedside_runtime.graphs import Graph
 from bedside_runtime.questions.triage.complaint import Complaint
-from bedside_runtime.questions.triage.config import TriageConfig
+from bedside_runtime.questions.triage.config import SCOPES, TriageConfig
 from bedside_runtime.questions.triage.ngrams import NGRAMS, NgramModel
 from bedside_runtime.questions.triage.scorer import Scorer
 from bedside_runtime.ranking import softmax, top_of_each
@@ -72,7 +72,11 @@ class TriageModel:
 
 
 def _pooled(windows: Sequence[Tensors]) -> Tensors:
-    """The heads are linear in a weighted mean over tokens, so weighting the windows reads the text whole."""
-    # A plain encoder gives no salience, and all its windows count alike.
-    shares = softmax(np.hstack([window.get(SALIENCE, np.float32(0)) for window in windows]))[:, None]
+    """The heads are linear in a weighted mean over tokens, so weighting the windows reads the text whole.
+
+    A window counts by its tokens' weight, which a plain encoder lacks, and by its chance of holding a complaint.
+    """
+    shares = softmax(np.hstack([window.get(SALIENCE, np.float32(0)) for window in windows]))
+    shares *= softmax(np.array([window["scope"] for window in windows]))[:, SCOPES.index("complaint")] + 1e-6
+    shares = shares[:, None] / shares.sum()
     return {name: (shares * [window[name] for window in windows]).sum(0) for name in windows[0]}

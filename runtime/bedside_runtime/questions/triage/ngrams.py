@@ -37,7 +37,7 @@ class NgramModel:
         with np.load(path, allow_pickle=False) as stored:
             terms = stored["terms"].tobytes().decode().split("\n")
             self._rarity, self._columns, self._bias = stored["rarity"], stored["columns"], stored["bias"]
-            self._weights = stored["weights"].astype(np.float32)
+            self._weights = stored["weights"]
             ends = stored["sizes"].cumsum().tolist()
             self._spans = dict(zip(map(output_name, stored["heads"]), pairwise([0, *ends]), strict=True))
         self._row_of = {term: row for row, term in enumerate(terms)}

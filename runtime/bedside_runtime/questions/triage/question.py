@@ -19,7 +19,7 @@ from bedside_runtime.questions.triage.drivers import find_drivers
 from bedside_runtime.questions.triage.model import Case, Opinion, TriageModel
 from bedside_runtime.questions.triage.red_flags import RedFlags
 from bedside_runtime.ranking import checked_top_k
-from bedside_runtime.steps import Run, Steps
+from bedside_runtime.steps import Steps, run
 
 DEFAULT_DEPARTMENTS = 3
 DEFAULT_DISEASES = 5
@@ -61,16 +61,30 @@ class Triage:
         if language is None or language not in self.config.languages:
             return self._out_of_scope(response, "other_language")
 
+        try:
+            return (yield from self._predicted(response, complaint, language, top_k, request.explain))
+        except Exception:
+            if not flags:
+                raise
+        flagged = v1.TriageResponse(red_flags=flags, urgency=v1.URGENCY_EMERGENCY)
+        return _abstain(flagged, v1.Abstention.REASON_MODEL_FAILED, "the model failed; tell the operator")
+
+    def _predicted(
+        self, response: v1.TriageResponse, complaint: Complaint, language: Language, top_k: int, explain: bool
+    ) -> Steps[v1.TriageResponse]:
         if (read := complaint.as_read()) is not complaint:
             response.input_report.notes.add(
                 kind=v1.InputNote.KIND_MAPPED, field="age", detail="taken from the text", count=1
             )
         case = Case(read, complaint, top_k or DEFAULT_DISEASES)
-        [opinion] = yield Run(self.model, [case])
+        [opinion] = yield from run(self.model, [case])
         if opinion.scope != "complaint":
             return self._out_of_scope(response, opinion.scope)
+        if opinion.ranked.get("department", opinion.ranked.get("disease")) == []:
+            message = "none of this model's labels fits a patient of this age and sex"
+            return _abstain(response, v1.Abstention.REASON_OUTSIDE_POPULATION, message)
         self._name_labels(response, opinion, language, top_k or DEFAULT_DEPARTMENTS)
-        if request.explain:
+        if explain:
             response.drivers.extend((yield from find_drivers(self.model, case, opinion)))
         return response
 

@@ -29,10 +29,13 @@ class Scorer:
 
     def probabilities(self, scores: Tensors, patients: Sequence[Complaint]) -> NDArray[np.float32]:
         """A row for each patient."""
-        logits = scores[self._output] / self.head.temperature + self.penalties(patients)
+        penalties = self.penalties(patients)
+        logits = scores[self._output] / self.head.temperature + penalties
         if self._ngram_output in scores:
             logits += self.head.ngram_weight * scores[self._ngram_output]
-        return softmax(logits)
+        chances = softmax(logits)
+        chances *= penalties == 0  # If every label is ruled out, the penalties alone cancel.
+        return chances
 
     def penalties(self, patients: Sequence[Complaint]) -> NDArray[np.float32]:
         return np.array([self._cached_penalty(patient.age, patient.sex) for patient in patients])

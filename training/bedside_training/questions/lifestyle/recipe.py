@@ -35,7 +35,7 @@ from bedside_training.questions.lifestyle.labels import (
 from bedside_training.questions.lifestyle.rules import read_rules
 from bedside_training.recipe import Card, Draft, Job, Records
 from bedside_training.table_records import RECORD_COLUMNS
-from bedside_training.text.classifier import fit_temperature
+from bedside_training.text.calibration import fit_temperature
 from bedside_training.text.encoders import STARTER
 from bedside_training.text.notes import Note, read_notes
 from bedside_training.text.training import TextSettings, TextTask, text_options, train_text_graph

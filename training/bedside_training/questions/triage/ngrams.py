@@ -1,6 +1,5 @@
 """Fitting the linear model that accompanies the triage encoder."""
 
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,18 +7,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.svm import LinearSVC
+from sklearn.linear_model import Ridge
 
 from bedside_runtime.questions.triage.ngrams import ngrams_of
 from bedside_training.questions.triage.examples import Example
 from bedside_training.questions.triage.labels import label_matrix
 from bedside_training.recipe import Records
 
-MAX_TERMS = 50_000
+MAX_TERMS = 80_000
 LABELS_PER_TERM = 8
 """For each head. A term's other weights are near zero, and would be most of the file."""
+_RIDGE_PENALTY = 2
 
 
 def write_ngram_model(
@@ -34,12 +33,12 @@ def write_ngram_model(
     commonest = sorted(patients, key=lambda term: (-patients[term], term))[:MAX_TERMS]
     if not (terms := sorted(term for term in commonest if patients[term] >= min_patients)):
         return
-    vectoriser = TfidfVectorizer(analyzer=list, vocabulary=terms)
+    vectoriser = TfidfVectorizer(analyzer=list, vocabulary=terms, dtype=np.float32)
     features = vectoriser.fit_transform(documents)
     columns, weights, biases, start = [], [], [], 0
     for head, ids in labels.items():
         targets = label_matrix([record.value.labels.get(head, {}) for record in records], ids)[:, :-1]
-        dense, bias = fit_svm(features, targets, strength=0.3)
+        dense, bias = _fit_ridge(features, targets)
         # Adding one number to every label changes no probability, and centring leaves most near zero.
         dense = (dense - np.median(dense, axis=1, keepdims=True)) * vectoriser.idf_[:, None]
         kept = np.argsort(-np.abs(dense), axis=1, kind="stable")[:, :LABELS_PER_TERM]
@@ -59,17 +58,10 @@ def write_ngram_model(
     )
 
 
-def fit_svm(
-    features: Any, targets: NDArray[np.float32], strength: float
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Weights [features, labels] and biases, from each labelled row's closest label."""
-    labelled = targets.max(1) > 0
-    closest = targets[labelled].argmax(1)
-    weights, bias = np.zeros((features.shape[1], targets.shape[1])), np.full(targets.shape[1], -2.0)
-    if len(seen := np.unique(closest)) > 1:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svm = LinearSVC(C=strength, dual=True, tol=0.1, random_state=0).fit(features[labelled], closest)
-        # With two labels scikit-learn keeps only the second one's row.
-        signs = np.array([-1, 1]) if len(seen) == 2 else 1
-        weights[:, seen], bias[seen] = svm.coef_.T * signs, svm.intercept_ * signs
-    return weights, bias
+def _fit_ridge(features: Any, targets: NDArray[np.float32]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Weights [features, labels] and biases. Unlike an SVM, it learns from all of a row's right labels."""
+    labelled = targets.any(1)
+    ridge = Ridge(_RIDGE_PENALTY, solver="sparse_cg", tol=0.01).fit(
+        features[labelled], 2 * targets[labelled] - 1
+    )
+    return ridge.coef_.T, ridge.intercept_

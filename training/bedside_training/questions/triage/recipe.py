@@ -1,6 +1,5 @@
 """The triage recipe: one encoder with a head for scope and for each label column."""
 
-import shutil
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,11 +11,11 @@ import numpy as np
 from bedside.cli.options import EXISTING_FILE, Command, stacked, table_options
 from bedside.cli.patients import date_order_option
 from bedside.errors import InvalidInput
+from bedside_export.red_flags import add_red_flags
 from bedside_runtime.models import Model
 from bedside_runtime.questions.triage.complaint import MARK_COUNT, language_of, normalised
 from bedside_runtime.questions.triage.config import (
     ENCODER,
-    EXTRA_RED_FLAGS,
     SCOPES,
     Head,
     Label,
@@ -25,18 +24,17 @@ from bedside_runtime.questions.triage.config import (
 )
 from bedside_runtime.questions.triage.ngrams import NGRAMS, output_name
 from bedside_runtime.questions.triage.question import Triage
-from bedside_runtime.questions.triage.red_flags import RedFlags
 from bedside_training.datasets import MIN_PATIENTS, Dataset
 from bedside_training.evaluation.metrics import Metric
 from bedside_training.evaluation.predictions import Predictions
 from bedside_training.progress import say
 from bedside_training.questions.triage import scoring
-from bedside_training.questions.triage.blending import fit_blend
 from bedside_training.questions.triage.examples import HEADS, Example, read_examples
 from bedside_training.questions.triage.labels import choose_labels, label_matrix
 from bedside_training.questions.triage.ngrams import write_ngram_model
 from bedside_training.questions.triage.scope import out_of_scope
 from bedside_training.recipe import Card, Draft, Job, Records
+from bedside_training.text.calibration import fit_blend
 from bedside_training.text.training import Examples, TextSettings, TextTask, text_options, train_text_graph
 
 _MIN_LANGUAGE_SHARE = 0.02
@@ -70,8 +68,7 @@ class TriageRecipe:
     ) -> Draft[Example]:
         """The starter passes its own `labels`, and `public` because its texts hold no secret."""
         if red_flags := options.pop("red_flags"):
-            RedFlags(red_flags)  # So that a mistake is reported before the long part.
-            shutil.copyfile(red_flags, job.writer.folder / EXTRA_RED_FLAGS)
+            add_red_flags(job.writer, red_flags)
         labels = options.pop("labels", None) or _labels(train)
         min_patients = 2 if options.pop("public", False) else MIN_PATIENTS
         ids = {name: [label.id for label in each] for name, each in labels.items()}

@@ -18,9 +18,9 @@ def out_of_scope(most: int, languages: list[str], seed: int) -> list[Record[Exam
     """Up to `most` examples in the scripts that reach the model, with every age and sex."""
     chance = random.Random(seed)
     texts = [
-        *((text, "not_medical") for text in _lines("not_medical.txt")),
+        *((text, "not_medical") for text in own_lines("not_medical.txt")),
         *((_gibberish(chance), "not_medical") for _ in range(_GIBBERISH_COUNT)),
-        *((text, "other_language") for text in _lines("other_languages.txt")),
+        *((text, "other_language") for text in own_lines("other_languages.txt")),
     ]
     texts = [(text, scope) for text, scope in texts if language_of(text) in languages]
     records = []
@@ -31,7 +31,7 @@ def out_of_scope(most: int, languages: list[str], seed: int) -> list[Record[Exam
     return records
 
 
-def _lines(name: str) -> list[str]:
+def own_lines(name: str) -> list[str]:
     return Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
 
 

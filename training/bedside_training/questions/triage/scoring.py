@@ -1,10 +1,15 @@
 """Triage predictions and metrics, for the served model and for TF-IDF."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.svm import LinearSVC
 
 from bedside import v1
 from bedside_runtime.models import Model
@@ -18,7 +23,6 @@ from bedside_training.evaluation.predictions import SEX_NAMES, Case, Floats, Pre
 from bedside_training.progress import track
 from bedside_training.questions.triage.examples import HEADS, Example
 from bedside_training.questions.triage.labels import label_matrix
-from bedside_training.questions.triage.ngrams import fit_svm
 from bedside_training.recipe import Records
 
 TOP_K = {"department": (1, 3), "disease": (1, 5, 10)}
@@ -62,9 +66,25 @@ def tf_idf(model: Model, train: Records[Example], test: Records[Example]) -> dic
     probabilities = {}
     for head, labels in _heads(model).items():
         weights = label_matrix([record.value.labels.get(head, {}) for record in train], labels)[:, :-1]
-        coefficients, bias = fit_svm(seen, weights, strength=0.5 if chinese else 0.1)
+        coefficients, bias = _fit_svm(seen, weights, strength=0.5 if chinese else 0.1)
         probabilities[head] = np.pad(softmax(unseen @ coefficients + bias, axis=1), [(0, 0), (0, 1)])
     return {"tf_idf": _predictions(model, test, probabilities, calibrated=False)}
+
+
+def _fit_svm(
+    features: Any, targets: NDArray[np.float32], strength: float
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Weights [features, labels] and biases, from each labelled row's closest label."""
+    labelled = targets.max(1) > 0
+    closest = targets[labelled].argmax(1)
+    weights, bias = np.zeros((features.shape[1], targets.shape[1])), np.full(targets.shape[1], -2.0)
+    if len(seen := np.unique(closest)) > 1:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svm = LinearSVC(C=strength, dual=True, tol=0.1, random_state=0).fit(features[labelled], closest)
+        # With two labels scikit-learn keeps only the second one's row.
+        signs = np.array([-1, 1]) if len(seen) == 2 else 1
+        weights[:, seen], bias[seen] = svm.coef_.T * signs, svm.intercept_ * signs
+    return weights, bias
 
 
 def triage_metrics(predictions: Predictions) -> dict[str, Metric]:

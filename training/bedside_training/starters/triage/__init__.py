@@ -24,9 +24,9 @@ OPTIONS = {
     "learning_rate": 3e-4,
     "public": True,
 }
-VARIANTS = 3
+VARIANTS = 4
 """Of each model-written complaint. New variants teach more than further epochs do."""
-SURVEY_ROWS = 20_000
+SURVEY_ROWS = 24_000
 MIN_WORDINGS = 12
 MIN_VISITS = 300
 

@@ -27,12 +27,14 @@ _AMBIGUOUS = {"I10|I16": "I10", "G44|R51": "R51", "J02|J03": "J02", "M15|M19": "
 _URGENCY_OF_LEVEL: Weights = {
     "1": {"emergency": 1},
     "2": {"emergency": 1},
-    "3": {"emergency": 0.3, "soon": 0.7},
+    "3": {"emergency": 0.1, "soon": 0.9},
     "4": {"soon": 0.8, "routine": 0.2},
     "5": {"soon": 0.4, "routine": 0.6},
 }
 _OFFICE_URGENCY = {"soon": 0.07, "routine": 0.43}
 """Half the weight of an emergency visit: nobody judged these, and many are booked follow-ups."""
+_BARE_SHARE = 0.3
+"""Told without age and sex, and so labelled by all visits with the reason."""
 _PRIOR_VISITS = 20
 """A small group leans on all visits with its reason, as if on this many more visits."""
 
@@ -69,9 +71,11 @@ def read_visits(data: Path, specialties: Mapping[str, list[str]]) -> Iterator[Vi
 
 def _departments(seen: list[str], disease: str, age: float) -> list[str]:
     """A generalist's diagnosis stands for the specialties that the surveys do not sample."""
+    by_disease = departments_of(disease) if disease else []
+    if seen == ["general_surgery"] and by_disease[:1] == ["breast_surgery"]:
+        return by_disease[:1]
     if seen and seen[0] not in _GENERALISTS:
         return seen
-    by_disease = departments_of(disease) if disease else []
     if age < _AGE_GROUP_STARTS[0] and (not by_disease or by_disease[0] in _CHILDRENS_DEPARTMENTS):
         return ["pediatrics"]
     return by_disease or seen
@@ -88,7 +92,9 @@ def retold(visits: list[Visit], count: int, chance: random.Random) -> Iterator[R
     frequency = Counter(visit.reasons[0] for visit in visits)
     # Rare reasons are drawn more often than they occur, so that each is learned.
     for visit in chance.choices(visits, [frequency[visit.reasons[0]] ** -0.7 for visit in visits], k=count):
-        labels = {head: _blend(totals[visit.group][head], totals[visit.reasons[0]][head]) for head in HEADS}
+        bare = chance.random() < _BARE_SHARE
+        group = totals[visit.reasons[0] if bare else visit.group]
+        labels = {head: _blend(group[head], totals[visit.reasons[0]][head]) for head in HEADS}
         reasons = [reason for reason in visit.reasons if reason in wordings][: chance.choice([1, 1, 3])]
         if len(reasons) > 1:  # The later reasons show only in this visit's own outcome.
             labels = {head: _blend(Counter(labels[head]), visit.labels[head], 0.5) for head in HEADS}
@@ -97,7 +103,8 @@ def retold(visits: list[Visit], count: int, chance: random.Random) -> Iterator[R
             chance.choice([w for w in wordings[r] if w.isascii() != chinese] or wordings[r]) for r in reasons
         ]
         text = ("，" if chinese else ", ").join(texts)
-        yield Record(text, Example(Complaint(text, visit.age, visit.sex), labels), split="train")
+        complaint = Complaint(text) if bare else Complaint(text, visit.age, visit.sex)
+        yield Record(text, Example(complaint, labels), split="train")
 
 
 def _blend(
