@@ -21,12 +21,13 @@ from bedside_training.starters.triage.tables import public_set
 STUDENT = (
     "--encoder sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 --layers 3 --vocabulary 24000"
 )
+BERT = "google-bert/bert-base-chinese"
 ENGLISH = "--encoder sentence-transformers/all-MiniLM-L6-v2 --layers 2 --vocabulary 4000 --epochs 2"
 RUNS = {
-    "zh_bert": "zh.csv --encoder google-bert/bert-base-chinese --epochs 2 --plain",
+    "zh_bert": f"zh.csv --encoder {BERT} --epochs 3 --plain",
     "zh_student": f"zh.csv {STUDENT}",
     "zh_pretrained": f"zh.csv {STUDENT} --pretrain zh_notes.csv",
-    "zh_distilled": f"zh.csv {STUDENT} --teacher zh_bert --epochs 6",
+    "zh_distilled": f"zh.csv {STUDENT} --teacher {BERT} --excerpts 10 --batch-size 128",
     "en_department": f"en_department.csv {ENGLISH}",
     "en_disease": f"en_disease.csv {ENGLISH}",
 }
@@ -46,6 +47,18 @@ def chinese(data: Path) -> pl.DataFrame:
     return table.with_columns(patient_id=pl.col("text").rank("dense"))
 
 
+def notes(data: Path, table: pl.DataFrame) -> pl.DataFrame:
+    """To pre-train on: the training rows, and questions from other health forums."""
+    forums = {
+        "zh-39ask-departments": "text",
+        "zh-forum-questions": "text",
+        "zh-toyhom-internal-medicine": "ask",
+    }
+    questions = [public_set(data, name).select(text=column) for name, column in forums.items()]
+    texts = pl.concat([table.filter(split="train").select("text"), *questions])
+    return texts.filter(pl.col("text") != "").unique(maintain_order=True)
+
+
 def survey(data: Path, name: str, site: str, label: str, head: str) -> pl.DataFrame:
     """Visits that lead with a symptom. A site's visits of one year share a split."""
     visits = public_set(data, name).filter(pl.col("rfv1_module") == "symptom", pl.col(label, site) != "")
@@ -56,7 +69,7 @@ def survey(data: Path, name: str, site: str, label: str, head: str) -> pl.DataFr
 def write_tables(data: Path, out: Path) -> None:
     table = chinese(data)
     table.write_csv(out / "zh.csv")
-    table.filter(split="train").select("text").write_csv(out / "zh_notes.csv")
+    notes(data, table).write_csv(out / "zh_notes.csv")
     survey(data, "en-namcs-office", "physician", "specialty", "department").write_csv(
         out / "en_department.csv"
     )

@@ -12,6 +12,7 @@ from bedside_export.text_onnx import TextGraphBuilder
 from bedside_export.text_ranges import Range, input_ranges
 from bedside_export.text_weights import Weights, quantised
 from bedside_export.writer import BundleWriter, export_failed
+from bedside_runtime.cores import on_all_cores
 from bedside_runtime.engines.cpu import cpu_session
 from bedside_runtime.graphs import Graph, TokenGraph
 from bedside_runtime.tensors import Tensors
@@ -44,7 +45,7 @@ def add_text_graph(
 
     def checked(ranges: Mapping[str, Range]) -> Graph:
         graph = _add_files(writer, name, network, weights, ranges)
-        for head, exported in hits(graph.run(rows)).items():
+        for head, exported in hits(list(on_all_cores(graph.run, rows))).items():
             lost = sum(fitted[head]) - sum(exported)
             # Among few rows, one changed answer is past the limit and proves nothing.
             if lost > 1 and (loss := lost / len(exported)) >= MAX_ACCURACY_LOSS:
@@ -88,7 +89,8 @@ def _fixed_ranges(network: TextNetwork, weights: Weights, rows: Sequence[Tensors
 
     def error(ranges: dict[str, Range]) -> float:
         model = TextGraphBuilder(network, weights, ranges, int8=True).build()
-        outputs = zip(TokenGraph(cpu_session(model.SerializeToString())).run(trial), expected, strict=True)
+        graph = TokenGraph(cpu_session(model.SerializeToString()))
+        outputs = zip(on_all_cores(graph.run, trial), expected, strict=True)
         return float(
             np.linalg.norm(np.hstack([ours[k] - theirs[k] for ours, theirs in outputs for k in ours]))
         )

@@ -10,7 +10,7 @@ from transformers import BertModel
 from bedside_runtime.tensors import Tensors
 from bedside_runtime.tokens import SALIENCE
 
-_PREDICT_TOKENS = 4096
+_PREDICT_TOKENS = {"cpu": 4096, "cuda": 32_768}
 
 
 class TextNetwork(nn.Module):
@@ -37,9 +37,9 @@ class TextNetwork(nn.Module):
         self.eval()
         order = sorted(range(len(rows)), key=lambda index: -len(rows[index]["ids"]))
         results: list[Tensors] = [{}] * len(rows)
-        start = 0
+        start, budget = 0, _PREDICT_TOKENS[self.bert.device.type]
         while start < len(order):
-            batch = order[start : start + _PREDICT_TOKENS // len(rows[order[start]]["ids"])]
+            batch = order[start : start + budget // len(rows[order[start]]["ids"])]
             outputs = {name: values.cpu().numpy() for name, values in self([rows[i] for i in batch]).items()}
             for place, index in enumerate(batch):
                 results[index] = {name: values[place] for name, values in outputs.items()}

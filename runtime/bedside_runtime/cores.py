@@ -1,9 +1,15 @@
-"""How many cores this process may really use, and what they can do."""
+"""How many cores this process may really use, what they can do, and sharing bulk work among them."""
 
 import math
 import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
@@ -13,6 +19,15 @@ def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
         quota, period = map(int, quota_file.read_text().split())
         cores = min(cores, math.ceil(quota / period))
     return cores
+
+
+def on_all_cores(
+    work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item], chunk: int = 128
+) -> Iterator[Result]:
+    """The results of `work` on each chunk of `items`, in order. It pays where `work` lets go of the GIL."""
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        for results in pool.map(work, (items[at : at + chunk] for at in range(0, len(items), chunk))):
+            yield from results
 
 
 def has_vnni(cpu_file: Path = Path("/proc/cpuinfo")) -> bool:

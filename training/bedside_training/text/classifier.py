@@ -16,7 +16,6 @@ from bedside_training.fitting import Schedule, Stage, batches_by_length, fit
 Targets = Mapping[str, NDArray[np.float32]]
 """By head, [rows, labels]: each row's weight on each label; all zero where it has no label."""
 
-BATCH_ROWS = 32
 TOKEN_DROPOUT = 0.1
 LABEL_SMOOTHING = 0.03
 # New heads start from nothing, and a word's embedding moves only when the word occurs.
@@ -39,27 +38,27 @@ class Labelled:
 
 
 def fine_tune(
-    network: TextNetwork, train: Labelled, valid: Labelled, schedule: Schedule, stage: Stage
+    network: TextNetwork, train: Labelled, valid: Labelled, batch_size: int, schedule: Schedule, stage: Stage
 ) -> None:
     def score() -> float:
         return float(np.mean([np.mean(each) for each in valid.hits(network.predict(valid.rows)).values()]))
 
-    batches = batches_by_length([len(row["ids"]) for row in train.rows], BATCH_ROWS)
-    fit(network, batches, partial(_loss, train), schedule, stage, score, _rate_factor)
+    batches = batches_by_length([len(row["ids"]) for row in train.rows], batch_size)
+    fit(network, batches, partial(_loss, train, batch_size), schedule, stage, score, _rate_factor)
 
 
 def _rate_factor(name: str) -> float:
     return next((factor for prefix, factor in _RATE_FACTORS.items() if name.startswith(prefix)), 1.0)
 
 
-def _loss(train: Labelled, network: nn.Module, batch: NDArray[np.intp]) -> Tensor:
+def _loss(train: Labelled, batch_size: int, network: nn.Module, batch: NDArray[np.intp]) -> Tensor:
     logits = network([_with_tokens_dropped(train.rows[index], train.token_dropout) for index in batch])
     losses = []
     for head, targets in train.targets.items():
         target = torch.from_numpy(targets[batch]).to(logits[head].device)
         smoothed = target + LABEL_SMOOTHING * target.mean(1, keepdim=True)
         losses.append(nn.functional.cross_entropy(logits[head], smoothed, reduction="sum"))
-    return torch.stack(losses).sum() / BATCH_ROWS
+    return torch.stack(losses).sum() / batch_size
 
 
 def _with_tokens_dropped(row: Tensors, share: float) -> Tensors:

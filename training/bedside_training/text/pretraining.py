@@ -13,7 +13,6 @@ from bedside_export.text_network import padded
 from bedside_runtime.tensors import Tensors
 from bedside_runtime.tokens import WINDOW, TextReader
 from bedside_training.fitting import Schedule, Stage, batches_by_length, fit
-from bedside_training.text.classifier import BATCH_ROWS
 from bedside_training.text.encoders import Encoder
 
 MASKED_SHARE = 0.15
@@ -43,10 +42,12 @@ class MaskedModel(nn.Module):
         return nn.functional.linear(self.transform(states), words.get_parameter("weight"), self.bias)
 
 
-def pretrain(encoder: Encoder, texts: Iterable[str], schedule: Schedule, stage: Stage) -> None:
+def pretrain(
+    encoder: Encoder, texts: Iterable[str], batch_size: int, schedule: Schedule, stage: Stage
+) -> None:
     segment = word_finder()
     passages = [passage for text in texts for passage in passages_of(text, encoder.reader, segment)]
-    batches = batches_by_length([len(passage.words) for passage in passages], BATCH_ROWS)
+    batches = batches_by_length([len(passage.words) for passage in passages], batch_size)
     loss = partial(_loss, passages, encoder)
     fit(MaskedModel(encoder), batches, loss, schedule, stage, rate_factor=lambda n: 1 if "bert" in n else 10)
 

@@ -16,7 +16,7 @@ from bedside_training.questions.lifestyle.rules import RuleSet
 from bedside_training.questions.lifestyle.voting import Voter, Votes
 from bedside_training.recipe import Records
 from bedside_training.text.notes import Note
-from bedside_training.text.training import Examples
+from bedside_training.text.tasks import Examples
 
 SILENCE_WEIGHT = 0.4
 """A sentence on which no rule fires is unknown, but weakly: the rules may have missed it."""

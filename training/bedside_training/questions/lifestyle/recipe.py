@@ -38,7 +38,9 @@ from bedside_training.table_records import RECORD_COLUMNS
 from bedside_training.text.calibration import fit_temperature
 from bedside_training.text.encoders import STARTER
 from bedside_training.text.notes import Note, read_notes
-from bedside_training.text.training import TextSettings, TextTask, text_options, train_text_graph
+from bedside_training.text.settings import TextSettings, text_options
+from bedside_training.text.tasks import TextTask
+from bedside_training.text.training import train_text_graph
 
 DEFAULT_WRITTEN = 6000
 MIN_SENTENCES = 10

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
+from bedside_runtime.cores import on_all_cores
 from bedside_runtime.questions.triage.ngrams import ngrams_of
 from bedside_training.questions.triage.examples import Example
 from bedside_training.questions.triage.labels import label_matrix
@@ -61,7 +62,10 @@ def write_ngram_model(
 def _fit_ridge(features: Any, targets: NDArray[np.float32]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Weights [features, labels] and biases. Unlike an SVM, it learns from all of a row's right labels."""
     labelled = targets.any(1)
-    ridge = Ridge(_RIDGE_PENALTY, solver="sparse_cg", tol=0.01).fit(
-        features[labelled], 2 * targets[labelled] - 1
-    )
-    return ridge.coef_.T, ridge.intercept_
+    seen, signs = features[labelled], 2 * targets[labelled] - 1
+
+    def fitted(labels: Sequence[int]) -> list[Ridge]:
+        return [Ridge(_RIDGE_PENALTY, solver="sparse_cg", tol=0.01).fit(seen, signs[:, at]) for at in labels]
+
+    ridges = list(on_all_cores(fitted, range(targets.shape[1]), chunk=1))
+    return np.array([ridge.coef_ for ridge in ridges]).T, np.array([ridge.intercept_ for ridge in ridges])

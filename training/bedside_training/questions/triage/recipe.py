@@ -12,6 +12,7 @@ from bedside.cli.options import EXISTING_FILE, Command, stacked, table_options
 from bedside.cli.patients import date_order_option
 from bedside.errors import InvalidInput
 from bedside_export.red_flags import add_red_flags
+from bedside_runtime.cores import on_all_cores
 from bedside_runtime.models import Model
 from bedside_runtime.questions.triage.complaint import MARK_COUNT, language_of, normalised
 from bedside_runtime.questions.triage.config import (
@@ -35,7 +36,9 @@ from bedside_training.questions.triage.ngrams import write_ngram_model
 from bedside_training.questions.triage.scope import out_of_scope
 from bedside_training.recipe import Card, Draft, Job, Records
 from bedside_training.text.calibration import fit_blend
-from bedside_training.text.training import Examples, TextSettings, TextTask, text_options, train_text_graph
+from bedside_training.text.settings import TextSettings, text_options
+from bedside_training.text.tasks import Examples, TextTask
+from bedside_training.text.training import train_text_graph
 
 _MIN_LANGUAGE_SHARE = 0.02
 _MARK_DROPOUT = 0.15
@@ -97,7 +100,9 @@ class TriageRecipe:
     def calibrate(self, model: Model, records: Records[Example]) -> TriageConfig:
         triage = cast(Triage, model.question)
         complaints = [record.value.complaint for record in records]
-        raw, _ = triage.model.scores([complaint.as_read() for complaint in complaints])
+        read = [complaint.as_read() for complaint in complaints]
+        chunks = list(on_all_cores(lambda some: [triage.model.scores(some)[0]], read))
+        raw = {output: np.concatenate([chunk[output] for chunk in chunks]) for output in chunks[0]}
         heads = dict(triage.config.heads)
         for name, scorer in triage.model.scorers.items():
             weights = label_matrix([record.value.labels.get(name, {}) for record in records], scorer.ids)

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from bedside import v1
+from bedside_runtime.cores import on_all_cores
 from bedside_runtime.models import Model
 from bedside_runtime.questions.triage.complaint import Complaint, language_of, normalised
 from bedside_runtime.questions.triage.config import URGENCIES
@@ -30,24 +31,23 @@ OTHER = "(other)"
 """The column of right labels that the model does not have."""
 
 _URGENCY_NAMES = {v1.Urgency.Value(f"URGENCY_{name.upper()}"): name for name in URGENCIES}
-_CHUNK = 256
 
 
 def predict(model: Model, records: Records[Example]) -> Predictions:
     """An abstention counts as a miss."""
+    requests = [_request(record.value.complaint) for record in records]
+    answers = on_all_cores(lambda some: run_together([model.answer(each) for each in some]), requests)
     chances: list[dict[str, dict[str, float]]] = []
-    for start in track(range(0, len(records), _CHUNK), -(-len(records) // _CHUNK), "Predicting"):
-        requests = [_request(record.value.complaint) for record in records[start : start + _CHUNK]]
-        for answer in run_together([model.answer(request) for request in requests]):
-            if isinstance(answer, Exception):
-                raise answer
-            chances.append(
-                {
-                    "department": {each.id: each.probability for each in answer.departments},
-                    "disease": {each.code: each.probability for each in answer.diseases},
-                    "urgency": {_URGENCY_NAMES[answer.urgency]: 1.0} if answer.urgency else {},
-                }
-            )
+    for answer in track(answers, len(requests), "Predicting"):
+        if isinstance(answer, Exception):
+            raise answer
+        chances.append(
+            {
+                "department": {each.id: each.probability for each in answer.departments},
+                "disease": {each.code: each.probability for each in answer.diseases},
+                "urgency": {_URGENCY_NAMES[answer.urgency]: 1.0} if answer.urgency else {},
+            }
+        )
     probabilities = {
         head: label_matrix([each[head] for each in chances], labels) for head, labels in _heads(model).items()
     }
