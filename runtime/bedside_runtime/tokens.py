@@ -12,6 +12,8 @@ from bedside_runtime.tensors import Tensors
 TOKENIZER = "tokenizer.json"
 WINDOW = 128
 """The most tokens in a row, counting the special ones."""
+HAN = "\u3400-\u9fff"
+"""The Chinese characters, as a range for a regular expression."""
 SALIENCE = "salience"
 """An output: the log of the total weight that a row's tokens have in its mean."""
 

@@ -188,3 +188,11 @@ def test_a_gzip_file_that_swells_after_a_sound_beginning_is_refused(tmp_path):
     (tmp_path / "cohort.csv.gz").write_bytes(gzip.compress(TABLE.encode()) + flood * 20)
     with pytest.raises(InvalidInput, match="200 times its size"):
         timelines(tmp_path / "cohort.csv.gz")
+
+
+def test_a_folder_with_too_many_files_is_refused(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr("bedside_training.cohorts.files.MAX_FILES", 2)
+    for name in ("person", "condition_occurrence", "visit_occurrence"):
+        saved(TABLE, f"{name}.csv")
+    with pytest.raises(InvalidInput, match="over 2 files"):
+        timelines(tmp_path)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
 
 from bedside.errors import InvalidInput
 from bedside.files import check_packing, text_suffix
+from bedside.readers.limits import MAX_FILES
 from bedside.tables import DEFAULT_ENCODING, SYNONYMS, WORKBOOK_SUFFIXES, Table, column_key, open_table
 from bedside_training.cohorts.problems import Problems
 
@@ -32,7 +33,10 @@ def table_name(path: Path) -> str:
 def tables_in(folder: Path) -> dict[str, list[Path]]:
     """The tables of a folder and its subfolders by name. A subfolder may also be one table in parts."""
     found: dict[str, list[Path]] = {}
-    for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
+    paths = list(islice(chain(folder.glob("*"), folder.glob("*/*")), MAX_FILES + 1))
+    if len(paths) > MAX_FILES:
+        raise InvalidInput(f"{folder}: over {MAX_FILES:,} files; give the folder that holds only the tables")
+    for path in sorted(paths):
         if path.is_file() and (name := table_name(path)):
             is_part = path.parent != folder and (name.isdigit() or name.startswith("part"))
             found.setdefault(path.parent.name.lower() if is_part else name, []).append(path)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from tokenizers import Tokenizer
 
-from bedside_runtime.tokens import TextReader
+from bedside_runtime.tokens import HAN, TextReader
 from bedside_training.datasets import MIN_PATIENTS
 from bedside_training.text.encoders import Encoder
 
@@ -18,7 +18,7 @@ _READABLE = re.compile(r"(##|▁)?[!-@\[-~°µ‘-”、-】\u4e00-\u9fff]*")
 _SPELLING = re.compile(r"(##|▁)?[!-~]?|[°µ‘-”、-】]")
 _EDITABLE = ("Unigram", "WordPiece")
 """Byte-pair vocabularies are left whole, since their merges depend on each other."""
-_HAN = re.compile(r"[\u3400-\u9fff]")
+_HAN = re.compile(rf"[{HAN}]")
 _RAREST = -30.0
 """A log-probability below that of any pretrained token."""
 

@@ -9,7 +9,7 @@ from bedside.errors import InvalidInput
 from bedside_runtime.ages import DAYS_PER_YEAR, age_in_days, stated_age_in_days
 from bedside_runtime.questions.triage.config import Language
 from bedside_runtime.tensors import Tensors
-from bedside_runtime.tokens import TextReader
+from bedside_runtime.tokens import HAN, TextReader
 
 MAX_CHARACTERS = 10_000
 
@@ -17,9 +17,9 @@ AGE_BAND_STARTS = (0.25, 1, 3, 7, 13, 18, 30, 45, 60, 75)
 _SEX_MARKS: dict[int, int] = {v1.SEX_FEMALE: len(AGE_BAND_STARTS) + 1, v1.SEX_MALE: len(AGE_BAND_STARTS) + 2}
 MARK_COUNT = len(AGE_BAND_STARTS) + 1 + len(_SEX_MARKS)
 
-_HAN = re.compile(r"[\u3400-\u9fff]")
+_HAN = re.compile(rf"[{HAN}]")
 _LATIN_WORD = re.compile(r"[a-zA-ZＡ-Ｚａ-ｚ]+")
-_OTHER_SCRIPT = re.compile(r"[^\W\d_\u0000-\u024f\u0370-\u03ff\u3400-\u9fffＡ-Ｚａ-ｚ]|[\u0370-\u03ff]{3}")
+_OTHER_SCRIPT = re.compile(rf"[^\W\d_\u0000-\u024f\u0370-\u03ff{HAN}Ａ-Ｚａ-ｚ]|[\u0370-\u03ff]{{3}}")
 
 
 class Complaint(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from bedside import v1
 from bedside_runtime.questions.triage.model import Case, Opinion, TriageModel
 from bedside_runtime.steps import Steps, run
+from bedside_runtime.tokens import HAN
 
 MAX_TRIALS = 32
 """In a longer text, neighbouring words are left out together."""
@@ -17,7 +18,7 @@ _NOTABLE = 0.25
 """Of the largest weight."""
 
 # A Chinese character or any other word. Characters that matter together are joined afterwards.
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+(?:['’][a-z]+)?")
+_WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+(?:['’][a-z]+)?")
 
 
 def find_drivers(model: TriageModel, case: Case, opinion: Opinion) -> Steps[list[v1.Driver]]:

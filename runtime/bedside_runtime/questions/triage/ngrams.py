@@ -12,11 +12,12 @@ import numpy as np
 
 from bedside_runtime.questions.triage.complaint import Complaint
 from bedside_runtime.tensors import Tensors
+from bedside_runtime.tokens import HAN
 
 NGRAMS = "ngrams.npz"
 _STEM = 5
 # Numbers are left out, so that no model learns a record or telephone number.
-_WORD = re.compile(r"[\u3400-\u9fff]|[a-z]+")
+_WORD = re.compile(rf"[{HAN}]|[a-z]+")
 
 
 def ngrams_of(complaint: Complaint) -> set[str]:
