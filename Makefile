@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # DATA names the folder of public data sets that docs/training.md describes.
 DATA ?=
 EXTRAS ?= train,test,lint

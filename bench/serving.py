@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from subprocess import PIPE
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import click
 import psutil
@@ -25,8 +25,6 @@ from bedside import Client, triage_request
 from bedside.cli.options import EXISTING_PATH, models_option
 from bedside.requests import Request
 from bedside.tables import open_table
-
-T = TypeVar("T")
 
 MANUAL = Path(__file__).parents[1] / "docs/benchmarks.md"
 WORDINGS = Path(__file__).parents[1] / "training/bedside_training/starters/triage/wordings"
@@ -131,7 +129,7 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def median_ms(ask: Callable[[T], object], requests: Iterable[T]) -> float:
+def median_ms[T](ask: Callable[[T], object], requests: Iterable[T]) -> float:
     return 1000 * statistics.median(seconds_of(partial(ask, request)) for request in requests)
 
 

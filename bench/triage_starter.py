@@ -14,7 +14,7 @@ from bedside_training.evaluation.predictions import Scores
 from bedside_training.starters.triage.public import source_departments
 from bedside_training.starters.triage.tables import public_set
 
-Labelled = list[tuple[str, set[str]]]
+type Labelled = list[tuple[str, set[str]]]
 
 
 def ask(client: Client, requests: Iterable[v1.TriageRequest]) -> list[v1.TriageResponse]:

@@ -2,7 +2,7 @@
 #   docker build -f deploy/Dockerfile --target cpu -t bedside .
 #   docker build -f deploy/Dockerfile --target gpu -t bedside-gpu .
 
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-trixie AS build
 RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev libkrb5-dev
 COPY . /source
 WORKDIR /source
@@ -11,7 +11,7 @@ RUN python -m venv /opt/bedside && /opt/bedside/bin/pip install --no-cache-dir -
 FROM build AS build-gpu
 RUN /opt/bedside/bin/pip install --no-cache-dir -c constraints.txt '.[gpu]'
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-trixie AS base
 RUN apt-get update && apt-get install -y --no-install-recommends libgssapi-krb5-2 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /var/lib/bedside --create-home bedside

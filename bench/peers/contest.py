@@ -21,7 +21,7 @@ WARM_UP, ALONE, LOADED, BULK = 256, 400, 3072, 4096
 """How many complaints each measure takes."""
 MIN_AGREEMENT = 0.9
 
-Figures = dict[str, float]
+type Figures = dict[str, float]
 
 
 def medians(rounds: Iterable[Figures]) -> Figures:

@@ -35,7 +35,7 @@ CHECKS = {
 _TARGETS = {"bulk": 2, "stream": 2, "callers": 1.5, "p50": 0.5, "p99": 0.5}
 _ENGINE_SHARE, _OVER_BERT = 0.8, 30
 
-Rounds = Mapping[str, Sequence[Figures]]
+type Rounds = Mapping[str, Sequence[Figures]]
 """By server."""
 
 

@@ -5,7 +5,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import sysconfig
 import tempfile
 import time
@@ -19,7 +18,7 @@ import grpc
 
 from bench.peers.protocols import MODEL, OpenInference
 from bench.peers.served.classifier import COLUMNS
-from bench.peers.workshop import SITE_PACKAGES, Workshop
+from bench.peers.workshop import PYTHON, Workshop
 from bench.serving import Server, on_server_core
 
 START_SECONDS = 120
@@ -33,7 +32,7 @@ dynamic_batching {{ max_queue_delay_microseconds: {delay} }}
 instance_group {{ kind: KIND_CPU count: {instances} }}
 """
 
-Launch = tuple[list[object], dict[str, str]]
+type Launch = tuple[list[object], dict[str, str]]
 """A command, and what it adds to the environment."""
 
 
@@ -88,11 +87,11 @@ def peer_server(peer: Peer, model: Path, workshop: Workshop, protocol: OpenInfer
 def _triton(peer: Peer, workshop: Workshop, folder: Path, port: int) -> Launch:
     """The server from PyTriton's wheel with the model in its Python backend, and so without PyTriton's proxy."""
     environment = workshop.environment("triton")
-    home, model = environment / SITE_PACKAGES / "pytriton/tritonserver", folder / MODEL
+    home, model = environment / f"lib/python{PYTHON}/site-packages/pytriton/tritonserver", folder / MODEL
     (model / "1").mkdir(parents=True)
     shutil.copyfile(Path(__file__).with_name("served") / "triton_model.py", model / "1/model.py")
     (model / "1/bench").symlink_to(_ROOT / "bench")
-    stubs = home / "python_backend_stubs" / "{}.{}".format(*sys.version_info)
+    stubs = home / "python_backend_stubs" / PYTHON
     shutil.copytree(stubs, home / "backends/python", dirs_exist_ok=True)
     (model / "config.pbtxt").write_text(
         _TRITON_CONFIG.format(**peer._asdict(), columns=COLUMNS, delay=int(peer.delay_ms * 1000))

@@ -2,8 +2,6 @@
 
 import os
 import subprocess
-import sys
-import venv
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
@@ -25,7 +23,8 @@ REQUIREMENTS = {
     ],
 }
 SAME_AS_BEDSIDE = ("onnxruntime", "tokenizers")
-SITE_PACKAGES = "lib/python{}.{}/site-packages".format(*sys.version_info)
+PYTHON = "3.11"
+"""The peers' own, since neither runs on Bedside's."""
 _WRITE_PROTOCOL = """
 import sys
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
@@ -47,7 +46,7 @@ class Workshop:
         stamp = home / "installed"
         if not stamp.exists() or stamp.read_text().split() != wanted:
             click.echo(f"Installing {peer} in {home}", err=True)
-            venv.create(home, with_pip=True, symlinks=True)
+            subprocess.run([f"python{PYTHON}", "-m", "venv", home], check=True)
             subprocess.run([home / "bin/pip", "install", "--quiet", *wanted], check=True)
             stamp.write_text("\n".join(wanted))
         return home

@@ -1,12 +1,12 @@
 // Triage from Node, with nothing but the .proto files: one complaint in a call, or several over a stream.
 
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import grpc from "@grpc/grpc-js";
 import { loadSync } from "@grpc/proto-loader";
 
 const contract = loadSync("bedside/v1/service.proto", {
-  includeDirs: [fileURLToPath(new URL("../../proto", import.meta.url))],
+  includeDirs: [join(import.meta.dirname, "../../proto")],
   enums: String,
   defaults: true,
 });

@@ -27,7 +27,7 @@ _RANGE_ROWS = 400
 _REFERENCE_LENGTHS = (1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 64, WINDOW - 1, WINDOW)
 
 
-Hits = Callable[[Sequence[Tensors]], Mapping[str, Sequence[bool]]]
+type Hits = Callable[[Sequence[Tensors]], Mapping[str, Sequence[bool]]]
 """From a graph's outputs to, by head, whether each labelled row's first label is right."""
 
 

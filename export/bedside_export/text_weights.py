@@ -13,7 +13,7 @@ from transformers import BertConfig, BertModel
 
 from bedside_export.text_network import TextNetwork
 
-Weights = Mapping[str, NDArray[Any]]
+type Weights = Mapping[str, NDArray[Any]]
 
 SHAPE_KEY = "bert"
 _SHAPE = ("hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size", "layer_norm_eps")

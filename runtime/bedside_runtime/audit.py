@@ -33,7 +33,7 @@ KEPT_TEXT = {
 """The only text of a result that is stored: a model's own labels. A new field is dropped until it is here."""
 _DROPPED_MESSAGES = {".bedside.v1.WeighedEvent"}
 
-Pseudonym = Callable[[str], str | None]
+type Pseudonym = Callable[[str], str | None]
 
 _random = random.Random()
 # Forked workers would draw the same ids, and the trail keeps one row for each id.

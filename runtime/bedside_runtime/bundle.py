@@ -21,7 +21,7 @@ STARTERS = Path(__file__).parent / "starters"
 
 # No separators and no leading dot, so that a manifest cannot point outside its folder.
 FILE_NAME_PATTERN = r"^\w[\w.-]*$"
-FileName = Annotated[str, StringConstraints(pattern=FILE_NAME_PATTERN)]
+type FileName = Annotated[str, StringConstraints(pattern=FILE_NAME_PATTERN)]
 
 
 class Stored(BaseModel):

@@ -6,10 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
@@ -21,7 +17,7 @@ def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
     return cores
 
 
-def on_all_cores(
+def on_all_cores[Item, Result](
     work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item], chunk: int = 128
 ) -> Iterator[Result]:
     """The results of `work` on each chunk of `items`, in order. It pays where `work` lets go of the GIL."""

@@ -46,7 +46,7 @@ class Model:
         return response
 
 
-Models = Mapping[str, Model]
+type Models = Mapping[str, Model]
 """By question."""
 
 

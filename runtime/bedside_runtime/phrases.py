@@ -13,11 +13,11 @@ MAX_GAP_WORDS = 6
 MAX_PHRASE_LENGTH = 1000
 MAX_WORDINGS = 5000
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 """From the space before some words to the space after them, in the result of `spaced`."""
-Match = tuple[Span, ...]
+type Match = tuple[Span, ...]
 """Where a phrase lies: one span for each stretch between its gaps."""
-Phrase = tuple[frozenset[str], ...]
+type Phrase = tuple[frozenset[str], ...]
 """The wordings of each stretch between a phrase's gaps."""
 
 # Each traditional character that the built-in rules need, with its simplified form.

@@ -9,16 +9,13 @@ A question's `answer` is a generator written for a single request:
 
 from collections import defaultdict
 from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
-
-T = TypeVar("T")
-Row_contra = TypeVar("Row_contra", contravariant=True)
+from typing import Any, NamedTuple, Protocol
 
 
-class Batched(Protocol[Row_contra, T]):
+class Batched[Row, T](Protocol):
     """A graph, or a question's own work around one."""
 
-    def run(self, rows: Sequence[Row_contra], /) -> list[T]:
+    def run(self, rows: Sequence[Row], /) -> list[T]:
         """An output for each row, whatever the other rows are."""
 
 
@@ -27,14 +24,14 @@ class Run(NamedTuple):
     rows: Sequence[Any]
 
 
-Steps: TypeAlias = Generator[Run, list[Any], T]
+type Steps[T] = Generator[Run, list[Any], T]
 
 
-def run(graph: Batched[Row_contra, T], rows: Sequence[Row_contra]) -> Steps[list[T]]:
+def run[Row, T](graph: Batched[Row, T], rows: Sequence[Row]) -> Steps[list[T]]:
     return (yield Run(graph, rows))
 
 
-def run_together(tasks: Sequence[Steps[T]]) -> list[T | Exception]:
+def run_together[T](tasks: Sequence[Steps[T]]) -> list[T | Exception]:
     """Each task's value, or the exception that ended it. One task's failure touches no other."""
     results: dict[int, T | Exception] = {}
     replies: dict[int, list[Any] | Exception | None] = dict.fromkeys(range(len(tasks)))
@@ -54,14 +51,14 @@ def run_together(tasks: Sequence[Steps[T]]) -> list[T | Exception]:
     return [results[index] for index in range(len(tasks))]
 
 
-def run_alone(task: Steps[T]) -> T:
+def run_alone[T](task: Steps[T]) -> T:
     [result] = run_together([task])
     if isinstance(result, Exception):
         raise result
     return result
 
 
-def _resume(task: Steps[T], reply: list[Any] | Exception | None) -> Run:
+def _resume[T](task: Steps[T], reply: list[Any] | Exception | None) -> Run:
     if reply is None:
         return next(task)
     return task.throw(reply) if isinstance(reply, Exception) else task.send(reply)

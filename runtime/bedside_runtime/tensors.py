@@ -5,6 +5,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-Tensors = Mapping[str, NDArray[Any]]
-Session = Callable[[Tensors], Tensors]
+type Tensors = Mapping[str, NDArray[Any]]
+type Session = Callable[[Tensors], Tensors]
 """Named inputs to named outputs. Several threads may call it at once."""

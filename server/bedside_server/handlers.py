@@ -17,7 +17,7 @@ from bedside_server.gate import Gate
 from bedside_server.identity.proof import Proof
 from bedside_server.streams import Stream
 
-Context = grpc.aio.ServicerContext[Any, Any]
+type Context = grpc.aio.ServicerContext[Any, Any]
 
 MAX_STREAMS_PER_CALLER = 128
 _STATUS_OF_CODE = {status.value[0]: status for status in grpc.StatusCode}

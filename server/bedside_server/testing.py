@@ -8,15 +8,13 @@ from collections.abc import Coroutine
 from contextlib import AsyncExitStack, ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from bedside import Client
 from bedside_server.app import open_gate
 from bedside_server.commands.audit import matching_rows
 from bedside_server.server import running
 from bedside_server.settings import Settings
-
-T = TypeVar("T")
 
 
 class InProcessServer:
@@ -59,7 +57,7 @@ class InProcessServer:
         self.close()
 
 
-def _run(coroutine: Coroutine[Any, Any, T]) -> T:
+def _run[T](coroutine: Coroutine[Any, Any, T]) -> T:
     return asyncio.run_coroutine_threadsafe(coroutine, _loop()).result()
 
 

@@ -5,15 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from bedside.errors import InvalidInput
 from bedside.tables import column_key
 from bedside_runtime.history import MIN_PATIENTS as MIN_PATIENTS
 
-T = TypeVar("T")
-
-Part = Literal["train", "valid", "test"]
+type Part = Literal["train", "valid", "test"]
 
 _PART_SPELLINGS: dict[str, Part] = {
     **dict.fromkeys(["train", "training", "训练", "训练集"], "train"),
@@ -23,7 +21,7 @@ _PART_SPELLINGS: dict[str, Part] = {
 _LINES_SHOWN = 5
 
 
-class Record(NamedTuple, Generic[T]):
+class Record[T](NamedTuple):
     """A complaint, a note or a whole history."""
 
     patient: str
@@ -36,7 +34,7 @@ class Record(NamedTuple, Generic[T]):
 
 
 @dataclass
-class Dataset(Generic[T]):
+class Dataset[T]:
     records: list[Record[T]] = field(default_factory=list)
     problems: Counter[str] = field(default_factory=Counter)
     """How many rows were left out or read in part, by cause."""
@@ -64,7 +62,7 @@ class Dataset(Generic[T]):
         ]
 
 
-class Parts(NamedTuple, Generic[T]):
+class Parts[T](NamedTuple):
     train: list[Record[T]]
     valid: list[Record[T]]
     test: list[Record[T]]
@@ -80,7 +78,7 @@ def default_part(patient: str) -> Part:
     return "train" if place < 70 else "valid" if place < 85 else "test"
 
 
-def split(records: Sequence[Record[T]], test_after: date | None = None) -> Parts[T]:
+def split[T](records: Sequence[Record[T]], test_after: date | None = None) -> Parts[T]:
     """By the split column if there is one, else by date if asked, else 70 : 15 : 15."""
     if any(record.split for record in records):
         if test_after:
@@ -98,11 +96,11 @@ def split(records: Sequence[Record[T]], test_after: date | None = None) -> Parts
     return parts
 
 
-def has_own_split(records: Sequence[Record[T]], test_after: date | None) -> bool:
+def has_own_split[T](records: Sequence[Record[T]], test_after: date | None) -> bool:
     return bool(test_after) or any(record.split for record in records)
 
 
-def describe_split(records: Sequence[Record[T]], test_after: date | None) -> str:
+def describe_split[T](records: Sequence[Record[T]], test_after: date | None) -> str:
     if test_after:
         return f"The test patients are those first seen after {test_after}."
     if has_own_split(records, None):
@@ -110,11 +108,11 @@ def describe_split(records: Sequence[Record[T]], test_after: date | None) -> str
     return "The test patients were drawn at random, by a hash of their id."
 
 
-def count_patients(records: Sequence[Record[T]]) -> int:
+def count_patients[T](records: Sequence[Record[T]]) -> int:
     return len({record.patient for record in records})
 
 
-def _by_column(records: Sequence[Record[T]]) -> dict[str, Part]:
+def _by_column[T](records: Sequence[Record[T]]) -> dict[str, Part]:
     part_of: dict[str, Part] = {}
     for record in records:
         if (part := _PART_SPELLINGS.get(column_key(record.split))) is None:
@@ -124,7 +122,7 @@ def _by_column(records: Sequence[Record[T]]) -> dict[str, Part]:
     return part_of
 
 
-def _by_date(records: Sequence[Record[T]], test_after: date) -> dict[str, Part]:
+def _by_date[T](records: Sequence[Record[T]], test_after: date) -> dict[str, Part]:
     """The test patients are those first seen after the date, so no patient is on both sides."""
     part_of: dict[str, Part] = {}
     for record in records:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,8 +15,6 @@ from torch import Tensor, nn
 
 from bedside.errors import BedsideError
 from bedside_training.progress import is_main_process, say, track
-
-Batch = TypeVar("Batch")
 
 CHECKPOINT_SECONDS = 60
 _WARMUP_SHARE = 0.06
@@ -40,7 +38,7 @@ class Stage:
     checkpoint: Path | None = None
 
 
-def fit(
+def fit[Batch](
     network: nn.Module,
     batches: Callable[[np.random.Generator], Sequence[Batch]],
     loss: Callable[[nn.Module, Batch], Tensor],
@@ -138,14 +136,14 @@ class _Run:
             self.epoch, self.steps, self.best_score, self.best_weights = state["progress"]
             say(f"{stage.title}: resuming from its checkpoint")
 
-    def share(self, batches: Sequence[Batch]) -> list[Batch]:
+    def share[Batch](self, batches: Sequence[Batch]) -> list[Batch]:
         """This process's batches. All take as many steps, or one would wait for ever."""
         processes, mine = self._accelerator.num_processes, self._accelerator.process_index
         return [
             batches[(step * processes + mine) % len(batches)] for step in range(-(-len(batches) // processes))
         ]
 
-    def step(self, loss: Callable[[nn.Module, Batch], Tensor], batch: Batch, progress: float) -> float:
+    def step[Batch](self, loss: Callable[[nn.Module, Batch], Tensor], batch: Batch, progress: float) -> float:
         # Seeding each step lets a resumed run repeat an uninterrupted one exactly.
         place = (self._stage.seed, self.epoch, self.steps, self._accelerator.process_index)
         torch.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))

@@ -4,12 +4,9 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track as rich_track
-
-T = TypeVar("T")
 
 _LOG_SECONDS = 30
 
@@ -24,7 +21,7 @@ def say(message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
-def track(steps: Iterable[T], total: int, title: str) -> Iterator[T]:
+def track[T](steps: Iterable[T], total: int, title: str) -> Iterator[T]:
     """A bar on a terminal; in a log, a line now and then."""
     if sys.stderr.isatty() and is_main_process():
         yield from rich_track(steps, title, total, console=Console(stderr=True), transient=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from pydantic import Field
 
@@ -17,10 +17,8 @@ from bedside_training.evaluation.metrics import Metric
 from bedside_training.evaluation.predictions import Predictions
 from bedside_training.fitting import Stage
 
-T = TypeVar("T")
-
-Records = Sequence[Record[T]]
-Rival = Callable[[Model, Records[T]], Predictions]
+type Records[T] = Sequence[Record[T]]
+type Rival[T] = Callable[[Model, Records[T]], Predictions]
 """Another model's predictions for the cases that this model answers."""
 
 NOT_ASSESSED = "Not assessed."
@@ -50,7 +48,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Draft(Generic[T]):
+class Draft[T]:
     """A fitted model whose graphs are in the job's writer, before calibration."""
 
     config: Stored
@@ -59,7 +57,7 @@ class Draft(Generic[T]):
     """Candidates fitted on the way, baselines included. If there are none, `baselines` is called."""
 
 
-class Recipe(Protocol[T]):
+class Recipe[T](Protocol):
     """The class's docstring is its commands' help."""
 
     def data_options(self, command: Command) -> Command:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from datetime import date
-from typing import TypeVar
 
 from bedside.dates import DateOrder, date_problem, read_dates
 from bedside.errors import InvalidInput
@@ -12,12 +11,10 @@ from bedside.tables import Table
 from bedside_runtime.history.days import to_day
 from bedside_training.datasets import Dataset, Record
 
-T = TypeVar("T")
-
 RECORD_COLUMNS = ("patient_id", "date", "split")
 
 
-def add_rows(
+def add_rows[T](
     dataset: Dataset[T],
     table: Table,
     order: DateOrder | None,

@@ -21,7 +21,7 @@ from bedside_runtime.graphs import Graph
 from bedside_runtime.tensors import Tensors
 from bedside_training.evaluation.predictions import Floats
 
-Matrix = NDArray[np.float32]
+type Matrix = NDArray[np.float32]
 
 _OPSETS = {"": OPSET, "ai.onnx.ml": 3}
 
@@ -88,7 +88,7 @@ class Linear:
         return model
 
     def logits(self, features: Matrix) -> Matrix:
-        return features @ self.weights + self.bias
+        return np.asarray(features @ self.weights + self.bias)
 
     def export(self, writer: BundleWriter, name: str) -> Graph:
         node = helper.make_node("Gemm", ["features", "weights", "bias"], ["logits"])

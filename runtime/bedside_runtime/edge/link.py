@@ -20,7 +20,7 @@ PROBE_GAP_SECONDS = 1.0
 """Between probes of a server that is away, or that is there and slow."""
 DOUBTFUL_REASONS = (Unavailable.default_reason, DeadlineExceeded.default_reason)
 
-Attempt = Callable[[], Future[v1.Result]]
+type Attempt = Callable[[], Future[v1.Result]]
 
 
 class _Flight(Future[v1.Result]):

@@ -18,7 +18,7 @@ from bedside_runtime.bundle import DIGEST_PATTERN, FILE_NAME_PATTERN, Bundle
 MAX_PULL_BYTES = 4 * 2**30
 MAX_PULL_FILES = 1000
 
-Fetch = Callable[[list[str]], Iterator[v1.PullModelsResponse]]
+type Fetch = Callable[[list[str]], Iterator[v1.PullModelsResponse]]
 
 
 class Shelf:

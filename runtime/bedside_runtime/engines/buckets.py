@@ -14,7 +14,7 @@ from bedside_runtime.tokens import WINDOW
 ROWS = (1, 4, 16, 32, 64)
 WIDTHS = (16, 32, 64, WINDOW)
 
-Launch = Callable[[Tensors], Callable[[], Tensors]]
+type Launch = Callable[[Tensors], Callable[[], Tensors]]
 """Starts a run, and gives the function that waits for its outputs. That must be called, once."""
 
 # One token and not none, so that no mean divides by zero.

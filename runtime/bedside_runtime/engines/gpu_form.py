@@ -18,7 +18,7 @@ MOST_SEQUENCES = 32
 """In a stack of them, such as copies of a history with one code left out of each."""
 _USUAL_BUCKET = Bucket(32, 32)
 
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 class Range(NamedTuple):

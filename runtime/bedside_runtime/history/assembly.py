@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from bedside import v1
 from bedside.errors import InvalidInput
@@ -25,7 +25,7 @@ MAX_SYSTEM_LENGTH = 256
 MAX_CODE_LENGTH = 256
 MAX_TEXT_LENGTH = 2000
 
-Fact: TypeAlias = tuple[int | None, v1.Event.Kind, Term, str, str, float | None]
+type Fact = tuple[int | None, v1.Event.Kind, Term, str, str, float | None]
 """An event's fields, with None for the day if it has no time of its own."""
 
 _KINDS = frozenset(v1.Event.Kind.values())

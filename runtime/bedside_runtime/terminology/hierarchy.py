@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from bedside_runtime.terminology.crosswalk import translate
 from bedside_runtime.terminology.sources import ccs_groups, icd10_ranges, leaves
@@ -16,7 +16,7 @@ from bedside_runtime.terminology.terms import (
     parents,
 )
 
-Level: TypeAlias = Literal["code", "category", "ccs"]
+type Level = Literal["code", "category", "ccs"]
 
 CCS = "ccs"
 ICD9_CHAPTER = "icd9chapter"

@@ -5,15 +5,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from aiohttp import web
 
 from bedside.errors import InvalidInput
 from bedside.limits import MAX_MESSAGE_BYTES
 
-T = TypeVar("T")
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 FHIR_JSON = "application/fhir+json"
 MAX_DEPTH = 64
@@ -22,7 +21,7 @@ INLINE_BYTES = 2**13
 """A larger body is parsed in a thread, so that short calls are served meanwhile."""
 
 
-async def read_body(request: web.Request, parse: Callable[[Json], T], limit: int = MAX_MESSAGE_BYTES) -> T:
+async def read_body[T](request: web.Request, parse: Callable[[Json], T], limit: int = MAX_MESSAGE_BYTES) -> T:
     # Another site's page cannot send these types without asking first, and it is not allowed.
     if request.content_type not in ("application/json", FHIR_JSON):
         raise _refusal("Content-Type", "must be application/json", "NOT_JSON")

@@ -21,7 +21,7 @@ TIMEOUT_SECONDS = 3
 CLOCK_SKEW_SECONDS = 30
 UNREADABLE_KEYS = (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, HTTPException, OSError, ValueError)
 
-Keys = Callable[[str], jwt.PyJWK]
+type Keys = Callable[[str], jwt.PyJWK]
 """Finds a signer's key by its id."""
 
 

@@ -16,7 +16,7 @@ from bedside_training.cohorts.cohort import Cohort
 from bedside_training.cohorts.files import Folder
 from bedside_training.cohorts.options import CohortOptions
 
-Mappings = dict[str, tuple[str, ...]]
+type Mappings = dict[str, tuple[str, ...]]
 
 
 def read_mapping(path: Path, options: CohortOptions) -> Mappings:

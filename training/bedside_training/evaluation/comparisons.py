@@ -18,7 +18,7 @@ BASE_RATE = "base-rate"
 _WORTH_SAYING = 0.01
 _OF_PROBABILITIES = re.compile("brier|calibration|observed_to_expected")
 
-Measure = Callable[[Predictions], Metric]
+type Measure = Callable[[Predictions], Metric]
 
 
 class Comparison(Stored):

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from bedside_training.evaluation.predictions import Floats, Scores
 
-Metric = Callable[[Floats], float]
-Columns = Sequence[int] | slice
+type Metric = Callable[[Floats], float]
+type Columns = Sequence[int] | slice
 
 ALL = slice(None)
 CALIBRATION_BINS = 10

@@ -25,7 +25,7 @@ _MAX_SUMS = 8192
 _ALARM = 3.5
 """In standard deviations: unrelated patients pass it about once in 4,000 times."""
 
-AnyRecords = Sequence[Record[Any]]
+type AnyRecords = Sequence[Record[Any]]
 
 
 class Overlap(Stored):

@@ -13,8 +13,8 @@ from bedside import v1
 
 SEX_NAMES: dict[int, str] = {v1.SEX_FEMALE: "female", v1.SEX_MALE: "male"}
 
-Floats = NDArray[np.floating]
-Rows = NDArray[np.intp]
+type Floats = NDArray[np.floating]
+type Rows = NDArray[np.intp]
 """The numbers of some rows, such as a batch's."""
 
 

@@ -22,7 +22,7 @@ _GROUP_OF: dict[str, Callable[[Case], str]] = {
 }
 TRAITS = tuple(_GROUP_OF)
 
-Metrics = Callable[[Predictions], Mapping[str, Metric]]
+type Metrics = Callable[[Predictions], Mapping[str, Metric]]
 
 
 class Group(Stored):
@@ -30,7 +30,7 @@ class Group(Stored):
     metrics: dict[str, Estimate]
 
 
-Groups = dict[str, Group | None]
+type Groups = dict[str, Group | None]
 """None where a group is suppressed."""
 
 

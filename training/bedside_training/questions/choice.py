@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 from bedside_runtime.models import Model
 from bedside_training.evaluation.comparisons import BASE_RATE
@@ -13,8 +12,6 @@ from bedside_training.evaluation.metrics import Metric
 from bedside_training.evaluation.predictions import Predictions
 from bedside_training.progress import say
 from bedside_training.recipe import Records, Rival
-
-T = TypeVar("T")
 
 BEST = "best"
 """The `--model` that lets validation decide."""
@@ -26,7 +23,7 @@ class Choice:
     warning: str
     """Set if the model is no better than the base rate. It belongs among the card's limits."""
 
-    def rivals(
+    def rivals[T](
         self, names: Iterable[str], predict_all: Callable[[Records[T]], Mapping[str, Predictions]]
     ) -> dict[str, Rival[T]]:
         """The other candidates. They are asked in turn about the same records, which are encoded once."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 _TICKS = 5
 

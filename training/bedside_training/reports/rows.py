@@ -16,7 +16,7 @@ LIKELIEST = 30
 _ABOUT_CASE = ("case", "patient_id", "line", "date", "age", "sex", "language")
 _ABOUT_LABEL = ("output", "label", "probability", "observed", "weight")
 
-Row = list[Cell]
+type Row = list[Cell]
 
 
 def write_predictions(path: Path, assessment: Assessment) -> None:

@@ -13,7 +13,7 @@ from bedside_export.text_network import TextNetwork
 from bedside_runtime.tensors import Tensors
 from bedside_training.fitting import Schedule, Stage, batches_by_length, fit
 
-Targets = Mapping[str, NDArray[np.float32]]
+type Targets = Mapping[str, NDArray[np.float32]]
 """By head, [rows, labels]: each row's weight on each label; all zero where it has no label."""
 
 TOKEN_DROPOUT = 0.1

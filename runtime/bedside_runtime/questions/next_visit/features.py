@@ -15,7 +15,7 @@ from bedside.report import Report
 from bedside_runtime.bundle import Stored
 from bedside_runtime.history import DIAGNOSIS, Timeline, Visit, Vocabulary
 
-Matrix = NDArray[np.float32]
+type Matrix = NDArray[np.float32]
 
 MAX_VISITS = 64
 """The latest visits with a diagnosis that are read in order. Of earlier ones, only which labels they had."""

@@ -1,14 +1,14 @@
 """The three forms in which graphs read a history's features."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from bedside_runtime.questions.next_visit.features import TRACES, Encoder, Features, Matrix
 from bedside_runtime.tensors import Tensors
 
-Form: TypeAlias = Literal["summary", "visits", "labels"]
+type Form = Literal["summary", "visits", "labels"]
 
 PADDING, NOTHING_KNOWN, FIRST_CODE = range(3)
 _COMPANIONS = 24

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from bedside_runtime.bundle import Stored
 
-Language = Literal["en", "zh"]
+type Language = Literal["en", "zh"]
 
 ENCODER = "encoder"
 EXTRA_RED_FLAGS = "red_flags.toml"

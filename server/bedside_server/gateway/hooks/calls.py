@@ -1,7 +1,7 @@
 """What an EHR sends, checked. Its `fhirServer` and `fhirAuthorization` are never read."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 from uuid import UUID
 
 from pydantic import BaseModel, Field, ValidationError
@@ -14,7 +14,6 @@ from bedside_server.gateway.bodies import Json
 MAX_FEEDBACK = 100
 
 _Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARACTERS)]
-M = TypeVar("M", bound=BaseModel)
 
 
 class _Context(BaseModel):
@@ -100,7 +99,7 @@ def _patient(prefetch: Json, patient_id: str) -> v1.Patient:
     return patients[0]
 
 
-def _checked(model: type[M], document: Json) -> M:
+def _checked[M: BaseModel](model: type[M], document: Json) -> M:
     try:
         return model.model_validate(document)
     except ValidationError as error:

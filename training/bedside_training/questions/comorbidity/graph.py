@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from bedside_training.datasets import MIN_PATIENTS
 from bedside_training.evaluation.predictions import Floats
 
-Course = list[list[int]]
+type Course = list[list[int]]
 """One patient's visits, each as the ids of its diagnoses."""
 
 _MIN_PREVALENCE = 0.01

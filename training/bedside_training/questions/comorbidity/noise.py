@@ -51,7 +51,7 @@ def gather_evidence(
     uses = np.bincount([index for course in courses for visit in course for index in visit], minlength=terms)
     # Each kind of label has a fixed total, however few or many its codes.
     kinds = ((seeds, 1), (signal, 1), (~seeds & ~signal, _UNLABELLED_WEIGHT))
-    weight = np.sum([kind * total * uses.sum() / max(uses[kind].sum(), 1) for kind, total in kinds], axis=0)
+    weight = np.sum([kind * total * uses.sum() / (uses[kind].sum() or 1) for kind, total in kinds], axis=0)
     # P(trigger | noise) against P(noise | trigger), as shares of their sum.
     with_trigger, with_noise = (((has @ kind.astype(float)) > 0).sum() + 1 for kind in (trigger, seeds))
     return Evidence(np.column_stack(behaviour), seeds, weight, with_trigger / (with_trigger + with_noise))
@@ -81,7 +81,7 @@ def _outcome_z(cases: Cases, vocabulary: Vocabulary) -> Floats:
     """Each code's largest z score with a target, by patient, since one patient's cases are alike."""
     has = indicator_matrix([vocabulary.encode(s.past.diagnoses) for s in cases.samples], len(vocabulary))
     _, owners = np.unique([sample.patient for sample in cases.samples], return_inverse=True)
-    by_patient = indicator_matrix([[owner] for owner in owners], owners.max() + 1).T
+    by_patient = indicator_matrix([[owner] for owner in owners], int(owners.max()) + 1).T
     scores = []
     for observed, weight in zip(cases.observed.T, cases.weight.T, strict=True):
         residuals = weight * (observed - np.average(observed, weights=weight))

@@ -18,7 +18,7 @@ from bedside_training.questions.complications.samples import Samples
 from bedside_training.tabular import base_logits
 from bedside_training.text.encoders import Encoder
 
-Source = Literal["text", "codes"]
+type Source = Literal["text", "codes"]
 
 SOURCES: tuple[Source, ...] = ("text", "codes")
 TOKENS = 512

@@ -22,7 +22,7 @@ from bedside_training.tabular import Linear, Matrix, Table, Trees, base_logits
 RISKS = "risks"
 _BASELINE_TERMS = 300
 
-Scorer = Callable[[Sequence[Timeline]], Floats]
+type Scorer = Callable[[Sequence[Timeline]], Floats]
 """From histories to logits, as [histories, each outcome's horizons]."""
 
 

@@ -7,7 +7,7 @@ from math import log
 from bedside_runtime.questions.lifestyle.config import UNKNOWN
 from bedside_training.questions.lifestyle.voting import Votes
 
-Shares = Mapping[str, float]
+type Shares = Mapping[str, float]
 """Each status's share of a label."""
 
 # Until a rule has been seen beside others, it is taken to be right four times in five.

@@ -38,9 +38,9 @@ _TF_IDF_MODELS = {
     "tf_idf_forest": RandomForestClassifier(10, random_state=0),
 }
 
-Verdicts = Mapping[str, Sequence[Mapping[str, float]]]
+type Verdicts = Mapping[str, Sequence[Mapping[str, float]]]
 """By factor, for each note, the chance given to its status."""
-Classify = Callable[[Sequence[str]], Sequence[str]]
+type Classify = Callable[[Sequence[str]], Sequence[str]]
 
 
 def factors_of(model: Model) -> Mapping[str, Factor]:

@@ -7,7 +7,7 @@ from bedside_runtime.phrases import Match, PhraseFinder, Span, spaced
 from bedside_runtime.questions.lifestyle.config import UNKNOWN
 from bedside_training.questions.lifestyle.rules import Rule, RuleSet
 
-Votes = dict[int, str]
+type Votes = dict[int, str]
 """By the index of each rule that fired. It votes unknown for advice, or for someone else's habit."""
 
 _EXCEPTIONS = {"negations": "not_negations", "past": "not_past", "others": "the_patient"}

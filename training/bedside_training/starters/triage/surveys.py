@@ -17,7 +17,7 @@ from bedside_training.datasets import Record
 from bedside_training.questions.triage.examples import HEADS, Example, shares
 from bedside_training.starters.triage.tables import departments_of, own_table, public_set
 
-Weights = Mapping[str, Mapping[str, float]]
+type Weights = Mapping[str, Mapping[str, float]]
 
 _AGE_GROUP_STARTS = (14, 45, 65)
 _CHILDRENS_DEPARTMENTS = {"general_practice", "respiratory", "gastroenterology", "infectious_diseases"}

@@ -11,7 +11,7 @@ from bedside_training.questions.triage.labels import in_ranges
 
 HERE = Path(__file__).parent
 
-Names = dict[str, dict[Language, str]]
+type Names = dict[str, dict[Language, str]]
 
 
 def public_set(data: Path, name: str) -> pl.DataFrame:
