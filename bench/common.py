@@ -26,7 +26,7 @@ def load_script(data: Path) -> dict[str, Any]:
 
 def script_model(counts: Any, outcomes: NDArray[np.bool_]) -> LogisticRegression:
     """The script's reference model of one outcome."""
-    return LogisticRegression(C=0.1, max_iter=1000).fit(counts, outcomes)
+    return LogisticRegression(alpha=10, max_iter=1000).fit(counts, outcomes)
 
 
 def held_out_patients(patients: int, repeats: int) -> Iterator[NDArray[np.bool_]]:

@@ -63,7 +63,7 @@ def repetitive(path):
         ("cell.csv", holding(HEADER, b"a", 2**17 + 1), "131072"),
         ("columns.csv", holding(HEADER, b",", MAX_COLUMNS), "16,384 columns"),
         ("blank.csv", holding(HEADER, b"\n", MAX_EMPTY_ROWS + 1), "empty rows"),
-        ("rows.csv.gz", packed(HEADER, b"1,2021,I10\n"), "200 times"),
+        ("rows.csv.gz", packed(HEADER, b"1" * 60 + b",2021,I10\n"), "200 times"),
         ("spaces.json.gz", packed(b"[", b" "), "200 times"),
         ("far.xlsx", far_cell, "20,000,000 cells"),
         ("swollen.xlsx", swollen, "bytes unpacked"),

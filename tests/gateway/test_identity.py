@@ -31,7 +31,9 @@ def signed(path=PATIENT_VIEW, key=EHR_KEY, algorithm="RS384", header=None, **cha
     now = int(time.time())
     claims = {"iss": ISSUER, "aud": PUBLIC_URL + path, "iat": now, "exp": now + 300, "jti": str(uuid.uuid4())}
     claims = {name: value for name, value in (claims | changes).items() if value is not None}
-    return jwt.encode(claims, key, algorithm, {"kid": "one"} | (header or {}))
+    return jwt.encode(
+        claims, key and jwt.Key.load(key, algorithm), algorithm, {"kid": "one"} | (header or {})
+    )
 
 
 def trusting(authority, client=None):

@@ -156,7 +156,7 @@ def test_every_rpc_refuses_tokens_that_are_wrong_expired_or_revoked(guarded):
         token("portal", aud="another-service"),
         token("portal", iss="https://elsewhere.test"),
         jwt.encode(claims, None, "none", {"kid": "one"}),
-        jwt.encode(claims, "k" * 32, "HS256", {"kid": "one"}),
+        jwt.encode(claims, jwt.Key.from_secret("k" * 32, "HS256"), "HS256", {"kid": "one"}),
     ):
         assert with_token(bad) == {"CREDENTIALS_WRONG"}
     assert with_token(token("portal", -1)) == with_token(token("portal", -999)) == {"CREDENTIALS_EXPIRED"}

@@ -153,7 +153,7 @@ class Provider(ThreadingHTTPServer):
 
     def token(self, subject, seconds=600, key=None, **claims):
         usual = {"iss": self.issuer, "aud": "bedside", "sub": subject, "exp": time.time() + seconds}
-        return jwt.encode(usual | claims, key or self.key, "ES256", {"kid": "one"})
+        return jwt.encode(usual | claims, jwt.Key.load(key or self.key, "ES256"), "ES256", {"kid": "one"})
 
     def __exit__(self, *_):
         self.shutdown()

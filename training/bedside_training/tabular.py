@@ -82,7 +82,7 @@ class Linear:
         """Ridge logistic regression. Features are not rescaled, so give them like ranges."""
         model, features = cls.base_rate(table), csr_array(table.features, dtype=float)
         for k, rows in table.learnable():
-            fitted = LogisticRegression(C=1 / penalty, max_iter=1000)
+            fitted = LogisticRegression(alpha=penalty, max_iter=1000)
             fitted.fit(features[rows], table.observed[rows, k], table.weight[rows, k])
             model.weights[:, k], model.bias[k] = fitted.coef_[0], fitted.intercept_[0]
         return model

@@ -21,7 +21,7 @@ EXISTING_PATH = click.Path(exists=True, path_type=Path)
 
 class _Folder(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, NotADirectoryError):
             Path(value).stat()  # click takes any failure, such as a loop of links, for absence.
         return super().convert(value, param, ctx)
 

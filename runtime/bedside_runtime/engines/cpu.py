@@ -33,7 +33,7 @@ def session_options() -> onnxruntime.SessionOptions:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     # Shapes change with every batch, and ONNX Runtime would keep a memory plan for each.
     options.enable_mem_pattern = False
-    # Without VNNI the fast int8 kernel overflows. This picks an exact one, at half the speed on any x86 CPU.
+    # Without VNNI the fast int8 kernel overflows. This picks an exact one, which cannot use VNNI.
     options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni() else "1")
     # Its messages can quote inputs.
     options.log_severity_level = 4

@@ -31,10 +31,13 @@ def verified_claims(
     """`keys_of` gives the keys of the token's `iss`, or refuses it. `signer` is its name in errors."""
     try:
         unverified = jwt.decode_complete(token, options={"verify_signature": False})
-        key = _key(keys_of(unverified["payload"].get("iss")), unverified["header"].get("kid", ""), signer)
+        header = unverified["header"]
+        key = _key(keys_of(unverified["payload"].get("iss")), header.get("kid", ""), signer)
+        if (algorithm := header.get("alg")) not in ALGORITHMS:
+            raise jwt.InvalidAlgorithmError
         claims = jwt.decode(
             token,
-            key,
+            jwt.Key.load(key, algorithm),
             ALGORITHMS,
             audience=audience,
             leeway=CLOCK_SKEW_SECONDS,

@@ -18,7 +18,7 @@ SESSION_SECONDS = 600
 
 class Kerberos:
     def __init__(self, keytab: Path, session_key: bytes) -> None:
-        self._session_key = session_key
+        self._session_key = jwt.Key.from_secret(session_key, "HS256")
         try:
             self._credentials = gssapi.Credentials(usage="accept", store={"keytab": str(keytab)})
         except gssapi.raw.misc.GSSError:

@@ -27,21 +27,27 @@ class Estimate(Stored):
         return f"{self.value:z.3f} ({self.low:.3f}{' to ' if self.low < 0 else '–'}{self.high:z.3f})"
 
 
-def estimate(metrics: Mapping[str, Metric], cases: Sequence[Case]) -> dict[str, Estimate]:
-    """With 95% intervals from resampling patients, since one patient's cases are alike."""
+def estimate(metrics: Mapping[str, Metric], cases: Sequence[Case], tries: int = 1) -> dict[str, Estimate]:
+    """With 95% intervals from resampling patients, since one patient's cases are alike.
+
+    For the best of several `tries` they are wider, by Bonferroni's rule.
+    """
     patients, patient_of = np.unique([case.patient for case in cases], return_inverse=True)
     generator = np.random.default_rng(0)
     resampled: dict[str, list[float]] = {name: [] for name in metrics}
-    for _ in range(RESAMPLES if cases else 0):
+    for _ in range(RESAMPLES * tries if cases else 0):
         drawn = np.bincount(generator.integers(len(patients), size=len(patients)), minlength=len(patients))
         weights = drawn[patient_of].astype(float)
         for name, metric in metrics.items():
             resampled[name].append(metric(weights))
-    return {name: _summary(metric(np.ones(len(cases))), resampled[name]) for name, metric in metrics.items()}
+    return {
+        name: _summary(metric(np.ones(len(cases))), resampled[name], 0.025 / tries)
+        for name, metric in metrics.items()
+    }
 
 
-def _summary(value: float, resampled: Sequence[float]) -> Estimate:
+def _summary(value: float, resampled: Sequence[float], tail: float) -> Estimate:
     if math.isnan(value):
         return Estimate(value=None, low=None, high=None)
-    low, high = np.nanquantile(resampled, [0.025, 0.975]).round(4)
+    low, high = np.nanquantile(resampled, [tail, 1 - tail]).round(4)
     return Estimate(value=round(value, 4), low=low, high=high)

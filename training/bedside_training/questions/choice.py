@@ -59,7 +59,9 @@ def choose(
     say(f"Exporting {name}, {'the best on validation' if wanted == BEST else 'as asked'}")
     if BASE_RATE not in each:
         return Choice(name, "")
-    [gain] = estimate({"gain": lambda w: each[name](w) - each[BASE_RATE](w)}, some.cases).values()
+    # The best of several beats the base rate by luck far more often than one does.
+    tries = max(1, len(each) - 1) if wanted == BEST else 1
+    [gain] = estimate({"gain": lambda w: each[name](w) - each[BASE_RATE](w)}, some.cases, tries).values()
     if gain.low is not None and gain.low > 0:
         return Choice(name, "")
     warning = (

@@ -33,7 +33,7 @@ BY_RULES = "_against_rules"
 
 # With the paper's settings.
 _TF_IDF_MODELS = {
-    "tf_idf_logistic": LogisticRegression(C=100, max_iter=300),
+    "tf_idf_logistic": LogisticRegression(alpha=0.01, max_iter=300),
     "tf_idf_svm": LinearSVC(C=10, random_state=0),
     "tf_idf_forest": RandomForestClassifier(10, random_state=0),
 }
