@@ -21,7 +21,8 @@ OPTIONS = {
     "layers": 3,
     "vocabulary": 20_000,
     "epochs": 2,
-    "learning_rate": 3e-4,
+    "learning_rate": 4e-4,
+    "batch_size": 64,
     "public": True,
 }
 VARIANTS = 4
