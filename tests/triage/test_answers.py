@@ -3,6 +3,10 @@
 import pytest
 
 from bedside import BedsideError, Client, v1
+from bedside_runtime.bundle import Bundle
+from bedside_runtime.models import Model
+from bedside_runtime.questions.triage.complaint import Complaint
+from bedside_runtime.questions.triage.model import Case, TriageModel
 
 Reason = v1.Abstention
 
@@ -136,3 +140,13 @@ def test_a_red_flag_outlives_a_failure_of_the_model(starter, monkeypatch):
     assert answer.red_flags
     with pytest.raises(BedsideError, match="failed"):
         starter.triage("itchy rash")
+
+
+@pytest.mark.parametrize(("least", "answered"), [(0, True), (1, False)])
+def test_a_bundle_sets_how_sure_it_must_be_of_a_complaint(triage_bundle, least, answered):
+    model, complaint = Model(Bundle.open(triage_bundle)), Complaint("blurry vision since monday")
+    config = model.question.config.model_copy(update={"min_complaint_chance": least})
+    [opinion] = TriageModel(model.bundle, config, model.graphs["encoder"]).run(
+        [Case(complaint, complaint, 1)]
+    )
+    assert (opinion.scope == "complaint") == answered

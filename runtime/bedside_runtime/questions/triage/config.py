@@ -38,3 +38,5 @@ class TriageConfig(Stored):
     languages: list[Language]
     heads: dict[str, Head]
     """By the encoder's output: "scope", and any of "department", "disease" and "urgency"."""
+    min_complaint_chance: float = 0
+    """Below this it abstains, even if the text is likelier a complaint than anything else."""

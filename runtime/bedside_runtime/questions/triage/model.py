@@ -16,6 +16,8 @@ from bedside_runtime.ranking import softmax, top_of_each
 from bedside_runtime.tensors import Tensors
 from bedside_runtime.tokens import SALIENCE, TOKENIZER, TextReader
 
+_COMPLAINT = SCOPES.index("complaint")
+
 
 class Case(NamedTuple):
     read: Complaint
@@ -45,12 +47,15 @@ class TriageModel:
         self._ngrams = NgramModel(path) if (path := bundle.optional_file(NGRAMS)) else None
         self.scorers = {name: Scorer(name, head, config.languages) for name, head in config.heads.items()}
         self._scopes = self.scorers.pop("scope").ids
+        self._min_complaint_chance = config.min_complaint_chance
 
     def run(self, cases: Sequence[Case]) -> list[Opinion]:
         complaints, patients, counts = zip(*cases, strict=True)
         scores, windows = self.scores(complaints)
         chances = {name: scorer.probabilities(scores, patients) for name, scorer in self.scorers.items()}
         ranked = {name: top_of_each(values, counts) for name, values in chances.items()}
+        scopes = softmax(scores["scope"])
+        scopes[scopes[:, _COMPLAINT] < self._min_complaint_chance, _COMPLAINT] = 0
         return [
             Opinion(
                 self._scopes[scope],
@@ -58,7 +63,7 @@ class TriageModel:
                 {name: chances[name][row] for name in chances},
                 windows[row],
             )
-            for row, scope in enumerate(scores["scope"].argmax(1).tolist())
+            for row, scope in enumerate(scopes.argmax(1).tolist())
         ]
 
     def scores(self, complaints: Sequence[Complaint]) -> tuple[Tensors, list[int]]:
@@ -77,6 +82,6 @@ def _pooled(windows: Sequence[Tensors]) -> Tensors:
     A window counts by its tokens' weight, which a plain encoder lacks, and by its chance of holding a complaint.
     """
     shares = softmax(np.hstack([window.get(SALIENCE, np.float32(0)) for window in windows]))
-    shares *= softmax(np.array([window["scope"] for window in windows]))[:, SCOPES.index("complaint")] + 1e-6
+    shares *= softmax(np.array([window["scope"] for window in windows]))[:, _COMPLAINT] + 1e-6
     shares = shares[:, None] / shares.sum()
     return {name: (shares * [window[name] for window in windows]).sum(0) for name in windows[0]}

@@ -69,13 +69,13 @@ class TriageRecipe:
     def fit(
         self, job: Job, train: Records[Example], valid: Records[Example], **options: Any
     ) -> Draft[Example]:
-        """The starter passes its own `labels`, and `public` because its texts hold no secret."""
+        """Only the starter passes `labels`, `min_complaint_chance`, and `public` for texts with no secret."""
         if red_flags := options.pop("red_flags"):
             add_red_flags(job.writer, red_flags)
         labels = options.pop("labels", None) or _labels(train)
         min_patients = 2 if options.pop("public", False) else MIN_PATIENTS
         ids = {name: [label.id for label in each] for name, each in labels.items()}
-        plain = options.pop("plain")
+        plain, min_chance = options.pop("plain"), options.pop("min_complaint_chance", 0)
         heads = {name: Head(labels=each) for name, each in labels.items()}
         heads["scope"] = Head(labels=[Label(id=scope) for scope in SCOPES])
         languages, settings = _languages(train), TextSettings(**options)
@@ -95,7 +95,8 @@ class TriageRecipe:
         if not plain:
             say("Fitting the n-gram model")
             write_ngram_model(job.writer.folder / NGRAMS, train, ids, min_patients)
-        return Draft(TriageConfig(languages=languages, heads=heads), _card(heads, settings, plain))
+        config = TriageConfig(languages=languages, heads=heads, min_complaint_chance=min_chance)
+        return Draft(config, _card(heads, settings, plain))
 
     def calibrate(self, model: Model, records: Records[Example]) -> TriageConfig:
         triage = cast(Triage, model.question)

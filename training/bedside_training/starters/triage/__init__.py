@@ -24,6 +24,8 @@ OPTIONS = {
     "learning_rate": 4e-4,
     "batch_size": 64,
     "public": True,
+    # It learns from complaints among small talk, so small talk alone often scores above a half.
+    "min_complaint_chance": 0.8,
 }
 VARIANTS = 4
 """Of each model-written complaint. New variants teach more than further epochs do."""
