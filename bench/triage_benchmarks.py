@@ -47,18 +47,6 @@ def chinese(data: Path) -> pl.DataFrame:
     return table.with_columns(patient_id=pl.col("text").rank("dense"))
 
 
-def notes(data: Path, table: pl.DataFrame) -> pl.DataFrame:
-    """To pre-train on: the training rows, and questions from other health forums."""
-    forums = {
-        "zh-39ask-departments": "text",
-        "zh-forum-questions": "text",
-        "zh-toyhom-internal-medicine": "ask",
-    }
-    questions = [public_set(data, name).select(text=column) for name, column in forums.items()]
-    texts = pl.concat([table.filter(split="train").select("text"), *questions])
-    return texts.filter(pl.col("text") != "").unique(maintain_order=True)
-
-
 def survey(data: Path, name: str, site: str, label: str, head: str) -> pl.DataFrame:
     """Visits that lead with a symptom. A site's visits of one year share a split."""
     visits = public_set(data, name).filter(pl.col("rfv1_module") == "symptom", pl.col(label, site) != "")
@@ -69,7 +57,7 @@ def survey(data: Path, name: str, site: str, label: str, head: str) -> pl.DataFr
 def write_tables(data: Path, out: Path) -> None:
     table = chinese(data)
     table.write_csv(out / "zh.csv")
-    notes(data, table).write_csv(out / "zh_notes.csv")
+    table.filter(split="train").select("text").write_csv(out / "zh_notes.csv")
     survey(data, "en-namcs-office", "physician", "specialty", "department").write_csv(
         out / "en_department.csv"
     )

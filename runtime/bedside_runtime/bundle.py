@@ -75,7 +75,7 @@ class Bundle:
                     reason="BUNDLE_TOO_NEW",
                 )
             manifest = Manifest.model_validate_json(content)
-        except (OSError, ValidationError, ValueError, KeyError, TypeError):
+        except OSError, ValidationError, ValueError, KeyError, TypeError:
             raise damaged(folder, f"{MANIFEST} is missing or unreadable") from None
         for name, expected in manifest.checksums.items():
             _check_file(folder, name, expected)
@@ -83,7 +83,7 @@ class Bundle:
             raise damaged(folder, f"{MANIFEST} does not match its digest")
         return cls(folder, manifest, actual)
 
-    def parts(self) -> Generator[Part, None, None]:
+    def parts(self) -> Generator[Part]:
         """The whole bundle in pieces, to store or to send. An empty file has one too."""
         for name in (MANIFEST, *self.manifest.checksums):
             with (self.folder / name).open("rb") as file:

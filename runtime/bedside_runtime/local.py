@@ -22,7 +22,7 @@ class LocalTransport:
     def start(self, item: Item, timeout: float) -> Future[Result]:
         return self._service.submit(item, time.monotonic() + timeout)
 
-    def open_pipe(self, timeout: float) -> "LocalPipe":
+    def open_pipe(self, timeout: float) -> LocalPipe:
         return LocalPipe(self._service.submit)
 
     def list_models(self, timeout: float) -> list[Model]:

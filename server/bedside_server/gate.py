@@ -99,7 +99,7 @@ class Gate:
             self._rates.charge(proof.name, rate)
 
     @cached_property
-    def _edge(self) -> "EdgeDesk":
+    def _edge(self) -> EdgeDesk:
         from bedside_server.edge import EdgeDesk  # Most servers have no edge, and need no cryptography.
 
         return EdgeDesk(self.database, self._key)

@@ -49,7 +49,7 @@ class Handlers:
         for stream in self._streams:
             stream.end(self._stopping)
 
-    def _bind(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
+    def _bind(self, method: MethodDescriptor) -> grpc.RpcMethodHandler[Any, Any]:
         serialise = getattr(v1, method.output_type.name).SerializeToString
         if method.name == "Stream":
             return grpc.stream_stream_rpc_method_handler(

@@ -162,7 +162,7 @@ def _show(results: Results, as_json: bool) -> None:
     rows = [[*row[:2], *(cell.partition(" (")[0] for cell in row[2:])] for row in results.table()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        output.say("  ".join(map(str.ljust, row, widths)).rstrip(), bold=row is rows[0])
+        output.say("  ".join(map(str.ljust, row, widths, strict=True)).rstrip(), bold=row is rows[0])
     for verdict, good in results.verdicts().items():
         output.say(verdict, fg=None if good else "yellow")
     output.say(str(results.training_overlap), fg="red" if results.training_overlap.found else None)

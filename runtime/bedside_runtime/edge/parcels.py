@@ -48,7 +48,7 @@ def unseal(parcel: bytes, key: X25519PrivateKey, pseudonym: Pseudonym) -> tuple[
     try:
         content = v1.EdgeRows.FromString(_SUITE.decrypt(parcel, key, _PURPOSE))
         return content.signature, [_record(row, content.caller, pseudonym) for row in content.rows]
-    except (InvalidTag, DecodeError, OverflowError):
+    except InvalidTag, DecodeError, OverflowError:
         raise ValueError("the parcel is damaged, or sealed to another key") from None
 
 

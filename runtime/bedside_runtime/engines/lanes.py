@@ -54,7 +54,7 @@ class Lanes:
 class _Binding:
     """A context that is set to one shape of the inputs, with a place in memory for each tensor."""
 
-    def __init__(self, lane: "_Lane", context: Any, inputs: Tensors) -> None:
+    def __init__(self, lane: _Lane, context: Any, inputs: Tensors) -> None:
         self._context, self._stream = context, lane.stream
         trt, engine = lane.trt, lane.engine
         for name, values in inputs.items():

@@ -124,7 +124,7 @@ class _ByEvents:
     def __init__(self, visit: Visit) -> None:
         self.visit = visit
 
-    def __lt__(self, other: "_ByEvents") -> bool:
+    def __lt__(self, other: _ByEvents) -> bool:
         return self._story() < other._story()
 
     def _story(self) -> list[tuple[object, ...]]:

@@ -80,7 +80,7 @@ class Timeline(NamedTuple):
     def diagnoses(self) -> list[Event]:
         return [event for visit in self.visits for event in visit.events if event.kind == DIAGNOSIS]
 
-    def as_of(self, day: int) -> "Timeline":
+    def as_of(self, day: int) -> Timeline:
         """What was known at the end of a day. No later event, visit, discharge or death leaves a trace."""
         if not self.dated:
             raise ValueError("an undated history has no days; cut it with first()")
@@ -88,14 +88,14 @@ class Timeline(NamedTuple):
         death = self.death if self.death is not None and self.death <= day else None
         return self._replace(visits=visits, now=day, death=death)
 
-    def first(self, count: int) -> "Timeline":
+    def first(self, count: int) -> Timeline:
         """The first visits, as known when the last of them ended."""
         cut = self._replace(visits=self.visits[:count])
         if self.dated and cut.visits:
             return cut.as_of(max(visit.last_day for visit in cut.visits))
         return cut._replace(death=None)
 
-    def steps(self) -> Iterator[tuple["Timeline", Visit]]:
+    def steps(self) -> Iterator[tuple[Timeline, Visit]]:
         """Each later visit, after the history that led up to it. The gap is `visit.start - past.now`.
 
         A visit that begins before the others have ended, or on that day, is part of the past instead.

@@ -58,7 +58,7 @@ class Vocabulary(BaseModel):
         kinds: Collection[v1.Event.Kind] | None = None,
         min_patients: int = MIN_PATIENTS,
         max_terms: int | None = None,
-    ) -> "Vocabulary":
+    ) -> Vocabulary:
         """From one timeline a patient. Rare ICD codes are pooled in their parents; other rare codes go."""
         patients: dict[Term, set[int]] = defaultdict(set)
         wordings: Counter[tuple[Term, str]] = Counter()

@@ -38,7 +38,7 @@ class CodeList(RootModel[tuple[str, ...]]):
         return tuple(sorted({str(term) for token in tokens for term in _expand(token)}))
 
     @classmethod
-    def of(cls, *texts: str) -> "CodeList":
+    def of(cls, *texts: str) -> CodeList:
         """From text such as "icd9cm|401-405, 250.x0, icd10cm|I10", in which every code must exist.
 
         A system holds until the next is named. A code with none must exist in only one ICD revision.
@@ -60,7 +60,7 @@ class CodeList(RootModel[tuple[str, ...]]):
     def matches(self, term: Term) -> bool:
         return _matches(self.root, term)
 
-    def within(self, other: "CodeList", system: str) -> bool:
+    def within(self, other: CodeList, system: str) -> bool:
         """Whether records coded in `system` cannot show this disease without showing the other."""
         own = [term for term in self.terms if _revision(term.system) == _revision(system)] or self.terms
         billable = [Term(term.system, code) for term in own for code in leaves(term) or [term.code]]

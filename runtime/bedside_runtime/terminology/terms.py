@@ -38,7 +38,7 @@ class Term(NamedTuple):
         return f"{self.system}|{self.code}"
 
     @staticmethod
-    def parse(token: str) -> "Term":
+    def parse(token: str) -> Term:
         system, _, code = token.partition("|")
         return normalise(canonical_system(system), code)
 

@@ -48,7 +48,7 @@ class Moment(click.ParamType):  # type: ignore[type-arg]  # Not generic before c
                 return now() + self._direction * timedelta(**{_UNITS[span[2]]: int(span[1])})
             moment = datetime.fromisoformat(value)
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             self.fail("write 2030-01-31, 2030-01-31T14:00 (UTC unless it has a zone), 12h or 90d", param, ctx)
 
 

@@ -50,7 +50,7 @@ async def _receive(request: web.Request, limit: int) -> bytearray:
         raise _refusal(
             "body", f"did not arrive within {MAX_UPLOAD_SECONDS} seconds", "BODY_TOO_SLOW"
         ) from None
-    except (web.RequestPayloadError, ConnectionError):
+    except web.RequestPayloadError, ConnectionError:
         raise InvalidInput.at("body", "was cut short; send it again") from None
     raise _refusal("body", f"is over {limit:,} bytes; send less", "BODY_TOO_LARGE")
 

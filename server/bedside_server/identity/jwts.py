@@ -65,7 +65,7 @@ def read_keys(path: Path) -> jwt.PyJWKSet:
     published = json.loads(path.read_bytes())
     try:
         keys = jwt.PyJWKSet.from_dict(published)
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         raise ValueError("not a JWK Set") from None
     if any("d" in key for key in published["keys"]):
         raise ValueError("a private key")

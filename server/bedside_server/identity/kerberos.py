@@ -35,7 +35,7 @@ class Kerberos:
             expires = int(time.time()) + lifetime
             session = SESSION_PREFIX + jwt.encode({"sub": name, "exp": expires}, self._session_key, "HS256")
             sealed = context.encrypt(session.encode())
-        except (gssapi.raw.misc.GSSError, gssapi.exceptions.GeneralError, ValueError):
+        except gssapi.raw.misc.GSSError, gssapi.exceptions.GeneralError, ValueError:
             raise wrong("the Kerberos ticket") from None
         sign_in = v1.SignInResponse(server_token=reply, sealed_session=sealed, lifetime_seconds=lifetime)
         return Proof(name, expires, sign_in)

@@ -90,7 +90,7 @@ def _cause(error: SQLAlchemyError) -> str:
 def _postgres(address: str) -> sa.Engine:
     try:
         url = sa.make_url(address)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = sa.URL.create("unreadable")
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise InvalidInput.at("--database", "write postgresql://USER@HOST/NAME, or leave it out for SQLite")

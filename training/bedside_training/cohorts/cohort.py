@@ -75,7 +75,7 @@ class Cohort:
     """The format shows that the patients are simulated."""
 
     @classmethod
-    def from_timelines(cls, timelines: Mapping[str, Timeline]) -> "Cohort":
+    def from_timelines(cls, timelines: Mapping[str, Timeline]) -> Cohort:
         kept = {patient_id: timeline for patient_id, timeline in timelines.items() if timeline.visits}
         patients = [(i, t.dated, t.sex, t.birth, t.death, t.now, t.incomplete, None) for i, t in kept.items()]
         visits = ((at, visit) for at, timeline in enumerate(kept.values()) for visit in timeline.visits)

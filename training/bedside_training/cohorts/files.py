@@ -64,7 +64,7 @@ class TableFile:
         try:
             self._types = pl.read_parquet_schema(path)
             self.header = list(self._types)
-        except (pl.exceptions.PolarsError, OSError):
+        except pl.exceptions.PolarsError, OSError:
             raise InvalidInput(f"{path}: not a readable Parquet file") from None
         if self.find(own_name or anchor) is None:
             raise missing_column(path, anchor, own_name)
@@ -116,7 +116,7 @@ class TableFile:
             try:
                 if not (frame := _stripped(_scan(self._table, columns), columns)).is_empty():
                     return frame
-            except (pl.exceptions.PolarsError, OSError):
+            except pl.exceptions.PolarsError, OSError:
                 pass  # Polars does not say where a file is irregular. The row reader does.
         table = replace(self._table, wanted=list(columns), columns=columns)
         return _stripped(pl.concat(_batches(table, problems)).lazy(), columns)

@@ -59,7 +59,7 @@ class Curves:
         outcomes, parts = self._outcomes, list(self._bins())[::-1]
         predicted = [np.average(outcomes.probability[part], weights=self._weight[part]) for part in parts]
         rates = {str(part): outcomes.mean_by_case(outcomes.observed, part) for part in parts}
-        return list(map(Bin, map(float, predicted), estimate(rates, self._cases).values()))
+        return list(map(Bin, map(float, predicted), estimate(rates, self._cases).values(), strict=True))
 
     def thresholds(self) -> list[float]:
         kept, start = [], 0

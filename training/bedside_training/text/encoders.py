@@ -91,7 +91,7 @@ def _from_hugging_face(source: str, positions: int) -> Encoder:
     try:
         model = AutoModel.from_pretrained(source, dtype=torch.float32)
         folder_tokenizer = AutoTokenizer.from_pretrained(source)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InvalidInput(
             f"--encoder: cannot load {source!r}; give a Hugging Face model's name, its folder or a bundle"
         ) from None

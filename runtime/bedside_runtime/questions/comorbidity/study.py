@@ -43,7 +43,7 @@ class Study(Stored):
 
         return find
 
-    def with_targets(self, targets: tuple[Disease, ...]) -> "Study":
+    def with_targets(self, targets: tuple[Disease, ...]) -> Study:
         """Not `model_copy`, which would carry the cache over."""
         return Study(trigger=self.trigger, k=self.k, targets=targets, horizon_days=self.horizon_days)
 

@@ -112,7 +112,7 @@ class Triage:
         return _abstain(response, v1.Abstention.REASON_UNSUPPORTED_LANGUAGE, f"this model reads only {known}")
 
 
-def _cautious_urgency(chances: Mapping[str, float]) -> "v1.Urgency":
+def _cautious_urgency(chances: Mapping[str, float]) -> v1.Urgency:
     """The level of least expected cost."""
     if chances.get("emergency", 0) >= 1 / (1 + UNDER_TRIAGE_COST):
         return v1.URGENCY_EMERGENCY
@@ -121,7 +121,7 @@ def _cautious_urgency(chances: Mapping[str, float]) -> "v1.Urgency":
     return v1.URGENCY_ROUTINE
 
 
-def _abstain(response: v1.TriageResponse, reason: "v1.Abstention.Reason", message: str) -> v1.TriageResponse:
+def _abstain(response: v1.TriageResponse, reason: v1.Abstention.Reason, message: str) -> v1.TriageResponse:
     response.abstention.reason = reason
     response.abstention.message = message
     return response

@@ -40,7 +40,7 @@ class Cases:
     def __len__(self) -> int:
         return len(self.samples)
 
-    def where(self, wanted: Iterable[bool]) -> "Cases":
+    def where(self, wanted: Iterable[bool]) -> Cases:
         rows = np.flatnonzero(list(wanted))
         return Cases([self.samples[row] for row in rows], self.observed[rows], self.weight[rows])
 

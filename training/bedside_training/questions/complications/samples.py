@@ -41,7 +41,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.patients)
 
-    def only(self, rows: NDArray[np.intp]) -> "Samples":
+    def only(self, rows: NDArray[np.intp]) -> Samples:
         patients, pasts = [self.patients[row] for row in rows], [self.pasts[row] for row in rows]
         arrays = self.onset[rows], self.followed[rows], self.died[rows]
         return Samples(self.config, patients, pasts, *arrays, Counter())
