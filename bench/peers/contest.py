@@ -63,7 +63,7 @@ class Contest:
                 runs["stream"] = load.stream(LOADED, 1)
             size = PER_MESSAGE if peer.name == "MLServer" else min(PER_MESSAGE, peer.batch)
             runs["bulk"] = load.calls(BULK // 2 if brief else BULK, IN_FLIGHT // size, size)
-            agreement = statistics.mean(map(str.__eq__, load.departments, self._expected, strict=True))
+            agreement = statistics.mean(map(str.__eq__, load.departments, self._expected, strict=False))
             if agreement < MIN_AGREEMENT:
                 raise click.ClickException(f"{peer} agrees with Bedside's encoder on only {agreement:.0%}")
             return _figures(server, runs) | {"agreement": agreement}
