@@ -126,7 +126,8 @@ def test_a_red_flag_outranks_an_invalid_field(any_bundle, invalid):
 def test_the_words_that_drove_an_answer_are_given_on_request(starter, text, words):
     plain, explained = starter.triage(text), starter.triage(text, explain=True)
     assert (explained.departments, list(plain.drivers)) == (plain.departments, [])
-    assert any(word in explained.drivers[0].evidence for word in words.split())
+    # A word of time may come first, since it drives the urgency.
+    assert any(word in driver.evidence for word in words.split() for driver in explained.drivers[:2])
     assert all(text[driver.span.start : driver.span.end] == driver.evidence for driver in explained.drivers)
 
 
@@ -150,3 +151,10 @@ def test_a_bundle_sets_how_sure_it_must_be_of_a_complaint(triage_bundle, least, 
         [Case(complaint, complaint, 1)]
     )
     assert (opinion.scope == "complaint") == answered
+
+
+@pytest.mark.parametrize("form", ["**{}**", "*{}*", "<p>{}</p>", "<B>{}</B><br/>"])
+def test_an_editors_markup_changes_nothing(starter, form):
+    assert starter.triage(form.format("knee pain")).departments == starter.triage("knee pain").departments
+    assert starter.triage(form.format("crushing chest pain")).red_flags
+    assert starter.triage(form.format(""), explain=True).HasField("abstention")

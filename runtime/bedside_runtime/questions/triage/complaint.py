@@ -18,6 +18,8 @@ _SEX_MARKS: dict[int, int] = {v1.SEX_FEMALE: len(AGE_BAND_STARTS) + 1, v1.SEX_MA
 MARK_COUNT = len(AGE_BAND_STARTS) + 1 + len(_SEX_MARKS)
 
 _HAN = re.compile(rf"[{HAN}]")
+# Editors leave these around a complaint, and the model would take them for gibberish.
+_MARKUP = re.compile(r"</?(?:p|br|b|i|u|em|strong|div|span|ul|ol|li) ?/?>|(?<![\w*])\*++|\*++(?!\w)")
 _LATIN_WORD = re.compile(r"[a-zA-ZＡ-Ｚａ-ｚ]+")
 _OTHER_SCRIPT = re.compile(rf"[^\W\d_\u0000-\u024f\u0370-\u03ff{HAN}Ａ-Ｚａ-ｚ]|[\u0370-\u03ff]{{3}}")
 
@@ -45,7 +47,7 @@ class Complaint(NamedTuple):
 
 def normalised(text: str) -> str:
     """Desks type in capitals, which a cased vocabulary would shatter, and phones curl apostrophes."""
-    return " ".join(text.lower().replace("’", "'").split())
+    return " ".join(_MARKUP.sub(" ", text.lower()).replace("’", "'").split())
 
 
 def checked_text(text: str) -> str:
