@@ -31,7 +31,7 @@ def submit(page, text, age=""):
 
 
 def test_by_keyboard_alone(page, gateway):
-    complaint = "itchy red rash on both arms since visiting Zanzibar"
+    complaint = "itchy dry patches on both elbows for months, worse since Zanzibar"
     page.keyboard.press("Tab")
     page.keyboard.press("Tab")
     expect(page.get_by_role("textbox", name="What is wrong?")).to_be_focused()

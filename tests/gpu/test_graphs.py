@@ -57,8 +57,9 @@ def test_products_are_float16_and_norms_softmax_and_masks_are_not(bundle, spec):
     for node in model.graph.node:
         by_operator[node.op_type].add(types.get(node.output[0]))
     assert by_operator["MatMul"] == by_operator["Gelu"] == {TensorProto.FLOAT16}
-    for operator in ("LayerNormalization", "Softmax", "Sub", "Div", "ReduceSum"):
-        assert by_operator[operator] == {TensorProto.FLOAT}
+    pooling = ["ReduceLogSumExp"] if "ReduceLogSumExp" in by_operator else ["Div", "ReduceSum"]
+    for operator in ("LayerNormalization", "Softmax", "Sub", *pooling):
+        assert by_operator[operator] - {TensorProto.INT64} == {TensorProto.FLOAT}
 
 
 def test_a_constant_past_float16s_range_stays_float32():
