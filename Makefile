@@ -1,4 +1,6 @@
 PYTHON ?= python$(shell cat .python-version)
+# The SDK's oldest, which the generator of its stubs needs.
+OLDEST_PYTHON ?= python3.10
 # DATA names the folder of public data sets that docs/training.md describes.
 DATA ?=
 EXTRAS ?= train,test,lint
@@ -58,6 +60,6 @@ constraints: .venv/installed
 
 # An old generator, so that the stubs import on protobuf 4.21 and everything since.
 .venv-stubs/installed:
-	$(PYTHON) -m venv .venv-stubs
+	$(OLDEST_PYTHON) -m venv .venv-stubs
 	$(STUBS)/pip install --quiet grpcio-tools==1.62.3
 	touch $@
