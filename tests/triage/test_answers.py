@@ -119,15 +119,14 @@ def test_a_red_flag_outranks_an_invalid_field(any_bundle, invalid):
     ("text", "words"),
     [
         ("Since last Sunday I have had a toothache, please advise", "toothache"),
-        ("昨天吃完饭以后牙龈出血，想问问医生", "牙"),
+        ("吃完饭以后牙龈出血，想问问医生", "牙"),
         (RAMBLING, "gums molar teeth"),
     ],
 )
 def test_the_words_that_drove_an_answer_are_given_on_request(starter, text, words):
     plain, explained = starter.triage(text), starter.triage(text, explain=True)
     assert (explained.departments, list(plain.drivers)) == (plain.departments, [])
-    # A word of time may come first, since it drives the urgency.
-    assert any(word in driver.evidence for word in words.split() for driver in explained.drivers[:2])
+    assert any(word in explained.drivers[0].evidence for word in words.split())
     assert all(text[driver.span.start : driver.span.end] == driver.evidence for driver in explained.drivers)
 
 
@@ -157,4 +156,5 @@ def test_a_bundle_sets_how_sure_it_must_be_of_a_complaint(triage_bundle, least, 
 def test_an_editors_markup_changes_nothing(starter, form):
     assert starter.triage(form.format("knee pain")).departments == starter.triage("knee pain").departments
     assert starter.triage(form.format("crushing chest pain")).red_flags
+    assert starter.triage("I can't " + form.format("breathe")).red_flags
     assert starter.triage(form.format(""), explain=True).HasField("abstention")

@@ -18,8 +18,8 @@ _SEX_MARKS: dict[int, int] = {v1.SEX_FEMALE: len(AGE_BAND_STARTS) + 1, v1.SEX_MA
 MARK_COUNT = len(AGE_BAND_STARTS) + 1 + len(_SEX_MARKS)
 
 _HAN = re.compile(rf"[{HAN}]")
-# Editors leave these around a complaint, and the model would take them for gibberish.
-_MARKUP = re.compile(r"</?(?:p|br|b|i|u|em|strong|div|span|ul|ol|li) ?/?>|(?<![\w*])\*++|\*++(?!\w)")
+# Editors leave these in a complaint. They would split a red flag's words, and read as gibberish.
+_MARKUP = re.compile(r"(?i)</?(?:p|br|b|i|u|em|strong|div|span|ul|ol|li) ?/?>|(?<![\w*])\*++|\*++(?!\w)")
 _LATIN_WORD = re.compile(r"[a-zA-ZＡ-Ｚａ-ｚ]+")
 _OTHER_SCRIPT = re.compile(rf"[^\W\d_\u0000-\u024f\u0370-\u03ff{HAN}Ａ-Ｚａ-ｚ]|[\u0370-\u03ff]{{3}}")
 
@@ -47,15 +47,16 @@ class Complaint(NamedTuple):
 
 def normalised(text: str) -> str:
     """Desks type in capitals, which a cased vocabulary would shatter, and phones curl apostrophes."""
-    return " ".join(_MARKUP.sub(" ", text.lower()).replace("’", "'").split())
+    return " ".join(text.lower().replace("’", "'").split())
 
 
 def checked_text(text: str) -> str:
+    """With markup blanked in place, so that spans still fit the text that was sent."""
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput.at("text", f"is over {MAX_CHARACTERS:,} characters; send the complaint alone")
     if not text or text.isspace():
         raise InvalidInput.at("text", "is empty; send the complaint")
-    return text
+    return _MARKUP.sub(lambda found: " " * len(found[0]), text)
 
 
 def checked_age(age: v1.Age) -> float | None:

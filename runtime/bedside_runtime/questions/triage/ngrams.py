@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bedside_runtime.questions.triage.complaint import Complaint, normalised
+from bedside_runtime.questions.triage.complaint import Complaint
 from bedside_runtime.tensors import Tensors
 from bedside_runtime.tokens import HAN
 
@@ -22,7 +22,7 @@ _WORD = re.compile(rf"[{HAN}]|[a-z]+")
 
 def ngrams_of(complaint: Complaint) -> set[str]:
     """A Chinese character counts as a word. A long word's stem covers its inflections and many typos."""
-    words = _WORD.findall(normalised(complaint.text))
+    words = _WORD.findall(complaint.text.lower())
     stems = (f"{word[:_STEM]}-" for word in words if len(word) > _STEM)
     return {*words, *map(" ".join, pairwise(words)), *stems, *(f"#{mark}" for mark in complaint.marks())}
 
