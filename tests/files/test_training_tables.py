@@ -11,7 +11,7 @@ from bedside_training.datasets import count_patients, split
 from bedside_training.questions.lifestyle import RECIPE
 from bedside_training.questions.triage.examples import read_examples
 from bedside_training.questions.triage.labels import choose_labels
-from bedside_training.text.notes import read_note_texts, read_notes
+from bedside_training.text.notes import read_notes, read_pretraining_notes
 from support.workbooks import workbook
 
 
@@ -91,7 +91,13 @@ def test_a_gold_tables_own_name_for_a_factor_is_not_asked_of_the_notes(table):
 
 
 def test_pretraining_does_not_ask_about_dates_that_it_does_not_use(table):
-    assert read_note_texts(table("text,date", "cough,01/02/2021")) == ["cough"]
+    assert read_pretraining_notes(table("text,date", "cough,01/02/2021"), {}, "utf-8", []) == ["cough"]
+
+
+def test_pretraining_passes_over_a_held_out_patient_and_a_copy_of_their_text(table):
+    notes = table("patient_id,text", "1,cough", "2,rash", "3,Sore  THROAT", ",sore throat", ",fever")
+    held_out = [("2", "itching"), ("9", "sore throat")]
+    assert read_pretraining_notes(notes, {}, "utf-8", held_out) == ["cough", "fever"]
 
 
 def test_a_mapping_with_damaged_codes_or_no_rows_is_refused(table, tmp_path):

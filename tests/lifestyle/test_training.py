@@ -11,7 +11,7 @@ from bedside_runtime.models import Model
 from bedside_training.datasets import Record
 from bedside_training.evaluation.metrics import Outcomes
 from bedside_training.questions.lifestyle import RECIPE
-from bedside_training.text.notes import Note, read_note_texts, read_notes
+from bedside_training.text.notes import Note, read_notes, read_pretraining_notes
 from support import tiny
 from support.commands import refusal, run, run_json
 
@@ -137,4 +137,4 @@ def test_a_folder_gives_its_notes_and_reports_the_rest(tmp_path):
         ("Drinks wine.", {"tobacco": "none"}),
     ]
     assert dataset.problems == {"left out: no text": 1, "left out: not a plain-text note; save it as .txt": 1}
-    assert read_note_texts(tmp_path) == ["Smokes.", "Drinks wine."]
+    assert read_pretraining_notes(tmp_path, {}, "utf-8", []) == ["Smokes.", "Drinks wine."]

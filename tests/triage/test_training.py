@@ -9,6 +9,7 @@ import torch
 
 from bedside import Client, v1
 from bedside_runtime.bundle import Bundle
+from bedside_training.datasets import split
 from bedside_training.questions.triage.examples import read_examples
 from bedside_training.text import classifier, pretraining
 from bedside_training.text.encoders import load_encoder
@@ -110,6 +111,26 @@ def test_pretraining_and_a_teacher_on_two_processes(small_table, quick, complain
     assert done.returncode == 0, done.stderr
     assert all(f"{stage}, epoch 1" in done.stderr for stage in ("Pre-training", "Teacher", "Fine-tuning"))
     assert json.loads(done.stdout)["metrics"]["department_top_1"] > 0.8
+
+
+def test_pretraining_on_the_training_table_itself_sees_only_training_rows(
+    small_table, quick, tmp_path, monkeypatch
+):
+    table, seen = small_table[0], []
+    monkeypatch.setattr("bedside_training.text.training.pretrain", lambda _, notes, *__: seen.extend(notes))
+    options = ["--pretrain", table, "--pretrain-column", "text=Why", "--out", tmp_path / "model"]
+    assert run("train", "triage", *small_table, *quick, *options).exit_code == 0
+    parts = split(read_examples(table, {"text": "Why", "department": "Clinic"}, "utf-8", None).records)
+    assert set(seen) == {record.patient for record in parts.train}
+
+
+def test_notes_that_cannot_be_read_name_their_own_options(small_table, quick, tmp_path):
+    (notes := tmp_path / "notes.csv").write_text("病历,科室\n咳嗽三天,内科\n", encoding="gbk")
+    command = ["train", "triage", *small_table, *quick, "--out", tmp_path / "model", "--pretrain", notes]
+    assert "--pretrain-encoding gbk" in refusal(*command)
+    command += ["--pretrain-encoding", "gbk"]
+    assert "--pretrain-column text=" in refusal(*command)
+    assert "Pre-training, epoch 1" in run(*command, "--pretrain-column", "text=病历").stderr
 
 
 def test_masking_takes_whole_words_in_both_languages():

@@ -52,7 +52,8 @@ def train(dataset: Dataset[Any], plan: Plan) -> Results | None:
     torch.manual_seed(plan.seed)
     with new_bundle(plan.out, keep=is_main_process()) as writer:
         checkpoints.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = recipe.fit(Job(writer, checkpoints, plan.seed), parts.train, parts.valid, **plan.options)
+        job = Job(writer, checkpoints, plan.seed, [*parts.valid, *parts.test])
+        draft = recipe.fit(job, parts.train, parts.valid, **plan.options)
         accelerator().end_training()
         if not is_main_process():
             return None

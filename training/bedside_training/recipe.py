@@ -41,6 +41,8 @@ class Job:
     writer: BundleWriter
     checkpoints: Path
     seed: int
+    held_out: Records[Any] = ()
+    """The validation and test records, only so that they can be kept out of any other data."""
 
     def stage(self, title: str) -> Stage:
         """Each of a run's fits needs a title of its own."""

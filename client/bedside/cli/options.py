@@ -39,6 +39,23 @@ def _renamed(_context: click.Context, _option: click.Parameter, pairs: tuple[str
     return {wanted.strip().lower(): yours for wanted, _, yours in (pair.partition("=") for pair in pairs)}
 
 
+def options_for_table(prefix: str = "") -> Callable[[Command], Command]:
+    """A command that reads a second table gives that one's options a prefix."""
+    return stacked(
+        click.option(
+            f"--{prefix}column",
+            f"{prefix}renamed".replace("-", "_"),
+            multiple=True,
+            metavar="WANTED=YOURS",
+            callback=_renamed,
+            help="Your table's name for a column. Repeat it for each.",
+        ),
+        click.option(
+            f"--{prefix}encoding", default=DEFAULT_ENCODING, help="The file's text encoding, such as gbk."
+        ),
+    )
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 models_option = click.option(
     "--models",
@@ -47,17 +64,7 @@ models_option = click.option(
     help="A bundle, or a folder of bundles, to use in place of the starters.",
 )
 demo_option = click.option("--demo", is_flag=True, help="Also load models fitted to synthetic patients.")
-table_options = stacked(
-    click.option(
-        "--column",
-        "renamed",
-        multiple=True,
-        metavar="WANTED=YOURS",
-        callback=_renamed,
-        help="Your table's name for a column. Repeat it for each.",
-    ),
-    click.option("--encoding", default=DEFAULT_ENCODING, help="The file's text encoding, such as gbk."),
-)
+table_options = options_for_table()
 _connection_options = stacked(
     click.option(
         "--server",

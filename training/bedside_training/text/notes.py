@@ -1,7 +1,8 @@
 """The one reader of notes for training: a table, a text file, FHIR or HL7, or a folder of them."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,16 +51,31 @@ def read_notes(
     return dataset
 
 
-def read_note_texts(path: Path) -> list[str]:
+def read_pretraining_notes(
+    path: Path, renamed: Mapping[str, str], encoding: str, held_out: Sequence[tuple[str, str]]
+) -> list[str]:
+    """The notes' texts, less any that shares its patient or its text with one of `held_out`."""
     try:
-        dataset = read_notes(path, date_order="day-first")  # Any order will do: the dates are not used.
+        dataset = read_notes(path, renamed, encoding, "day-first")  # Any order will do: no date is used.
     except InvalidInput as error:
-        raise InvalidInput(f"--pretrain takes UTF-8, and no --column or --encoding: {error}") from None
+        raise InvalidInput(_with_own_options(str(error))) from None
+    patients, prints = {patient for patient, _ in held_out}, {_fingerprint(text) for _, text in held_out}
+    texts = [
+        record.value.text
+        for record in dataset.records
+        if record.patient not in patients and _fingerprint(record.value.text) not in prints
+    ]
+    if withheld := len(dataset.records) - len(texts):
+        dataset.problems["left out of pre-training: a validation or test patient's note"] = withheld
     for problem in dataset.describe_problems():
-        say(problem)
-    if not dataset.records:
-        raise InvalidInput(f"{path}: holds no notes")
-    return [record.value.text for record in dataset.records]
+        say(_with_own_options(problem))
+    if not texts:
+        raise InvalidInput(f"{path}: holds no notes to pre-train on")
+    return texts
+
+
+def _with_own_options(advice: str) -> str:
+    return re.sub(r"--(?=column|encoding)", "--pretrain-", advice)
 
 
 def _add_table(

@@ -1,14 +1,15 @@
 """The options that every text question's training takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from bedside.cli.options import EXISTING_PATH, stacked
+from bedside.cli.options import EXISTING_PATH, options_for_table, stacked
 from bedside_training.text.encoders import STARTER
 
-DEFAULT_EPOCHS = 4
+DEFAULT_EPOCHS = 3
 DEFAULT_BATCH_SIZE = 32
 
 _COUNT = click.IntRange(1)
@@ -31,6 +32,7 @@ text_options = stacked(
         metavar="NOTES",
         help="First continue masked-language pre-training on a table with a text column, or a folder of notes.",
     ),
+    options_for_table("pretrain-"),
     click.option("--pretrain-epochs", type=_COUNT, default=1),
     click.option(
         "--teacher",
@@ -58,6 +60,8 @@ class TextSettings:
     learning_rate: float | None
     batch_size: int
     pretrain: Path | None
+    pretrain_renamed: Mapping[str, str]
+    pretrain_encoding: str
     pretrain_epochs: int
     teacher: str | None
     teacher_epochs: int

@@ -32,6 +32,8 @@ class TextTask:
     valid: Examples
     normalise: Callable[[str], str]
     """What the question does to a text before tokenising; pre-training notes get the same."""
+    held_out: Sequence[tuple[str, str]]
+    """The patient and text of each validation and test record, which pre-training must not see."""
     mark_count: int = 0
     min_patients: int = MIN_PATIENTS
     """Lower it only for text that is public."""

@@ -1,24 +1,25 @@
 """How every text question gets its network: load, prune, pre-train, fine-tune or distil, export."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from bedside_export.text import add_text_graph
 from bedside_export.text_network import TextNetwork
-from bedside_training.fitting import Schedule, autocast
+from bedside_training.fitting import Schedule, Stage, autocast
 from bedside_training.progress import say
 from bedside_training.recipe import Job
 from bedside_training.text.classifier import Labelled, fine_tune
 from bedside_training.text.encoders import Encoder, load_encoder
-from bedside_training.text.notes import read_note_texts
+from bedside_training.text.notes import read_pretraining_notes
 from bedside_training.text.pretraining import pretrain
 from bedside_training.text.settings import DEFAULT_BATCH_SIZE, DEFAULT_EPOCHS, TextSettings
 from bedside_training.text.tasks import TextTask
 from bedside_training.text.teaching import Teacher, ready_teacher, taught, with_excerpts
 from bedside_training.text.vocabulary import add_characters, prune_vocabulary
 
-MIN_STEPS = 300
+MIN_STEPS = 400
 """Small tables get more epochs, up to MAX_EPOCHS, so that the new heads have time to learn."""
 MAX_EPOCHS = 20
 _EXPORT_CHECK_ROWS = 3000
@@ -26,10 +27,12 @@ _EXPORT_CHECK_ROWS = 3000
 
 def train_text_graph(job: Job, graph: str, task: TextTask, settings: TextSettings) -> None:
     """Fit a network with a head for each target, and add it to the job's bundle."""
-    encoder = prepare_encoder(job, task, settings, settings.encoder, settings.layers, "Pre-training")
+    notes = _notes(task, settings)
+    encoder = _fitted_encoder(task, settings, settings.encoder, settings.layers)
+    _pretrain(encoder, notes, settings, job.stage("Pre-training"))
     examples = task.train
     if source := settings.teacher:
-        teacher = ready_teacher(source, graph, task) or _trained_teacher(job, task, settings, source)
+        teacher = ready_teacher(source, graph, task) or _trained_teacher(job, task, settings, source, notes)
         examples = taught(with_excerpts(examples, settings.excerpts, job.seed), teacher)
     train, valid = examples.labelled(encoder.reader), task.valid.labelled(encoder.reader)
     steps_per_epoch = -(-len(train.rows) // settings.batch_size)
@@ -45,19 +48,27 @@ def train_text_graph(job: Job, graph: str, task: TextTask, settings: TextSetting
     add_text_graph(job.writer, graph, network, encoder.reader, check.rows, check.hits)
 
 
-def prepare_encoder(
-    job: Job, task: TextTask, settings: TextSettings, source: str, layers: int | None, title: str
-) -> Encoder:
+def _notes(task: TextTask, settings: TextSettings) -> list[str]:
+    if not settings.pretrain:
+        return []
+    source = settings.pretrain, settings.pretrain_renamed, settings.pretrain_encoding
+    return list(map(task.normalise, read_pretraining_notes(*source, task.held_out)))
+
+
+def _fitted_encoder(task: TextTask, settings: TextSettings, source: str, layers: int | None) -> Encoder:
     encoder = load_encoder(source, layers)
     texts = list(zip(task.train.patients, task.train.texts, strict=True))
     add_characters(encoder, texts, task.min_patients)
     prune_vocabulary(encoder, texts, settings.vocabulary, task.min_patients)
     encoder.reserve_marks(task.mark_count)
-    if settings.pretrain:
-        notes = map(task.normalise, read_note_texts(settings.pretrain))
-        schedule = _schedule(encoder, settings.pretrain_epochs, settings)
-        pretrain(encoder, notes, settings.batch_size, schedule, job.stage(title))
     return encoder
+
+
+def _pretrain(encoder: Encoder, notes: Sequence[str], settings: TextSettings, stage: Stage) -> None:
+    if notes:
+        pretrain(
+            encoder, notes, settings.batch_size, _schedule(encoder, settings.pretrain_epochs, settings), stage
+        )
 
 
 def _network(encoder: Encoder, task: TextTask) -> TextNetwork:
@@ -72,8 +83,11 @@ def _schedule(encoder: Encoder, epochs: int, settings: TextSettings, rate: float
     return Schedule(epochs, rate or usual, half_precision=True)
 
 
-def _trained_teacher(job: Job, task: TextTask, settings: TextSettings, source: str) -> Teacher:
-    encoder = prepare_encoder(job, task, settings, source, None, "Pre-training the teacher")
+def _trained_teacher(
+    job: Job, task: TextTask, settings: TextSettings, source: str, notes: Sequence[str]
+) -> Teacher:
+    encoder = _fitted_encoder(task, settings, source, None)
+    _pretrain(encoder, notes, settings, job.stage("Pre-training the teacher"))
     network, schedule = _network(encoder, task), _schedule(encoder, settings.teacher_epochs, settings)
     train, valid = task.train.labelled(encoder.reader), task.valid.labelled(encoder.reader)
     fine_tune(network, train, valid, settings.batch_size, schedule, job.stage("Teacher"))

@@ -103,7 +103,8 @@ class LifestyleRecipe:
             settings = replace(settings, encoder=str(STARTERS / "lifestyle"))
         examples = as_examples(sentences, factors), as_examples(checks, factors)
         labels = {name: factor.labels for name, factor in factors.items()}
-        task = TextTask(*examples, normalised, min_patients=min_patients, labels=labels)
+        held_out = [(record.patient, record.value.text) for record in job.held_out]
+        task = TextTask(*examples, normalised, held_out, min_patients=min_patients, labels=labels)
         train_text_graph(job, ENCODER, task, settings)
         card = _card(factors, method, len(noted), len(written), is_gold(valid, factors))
         rivals = scoring.fit_rivals(labeller, sentences)

@@ -86,6 +86,7 @@ class TriageRecipe:
             _examples([*train, *declined * copies], heads, generator),
             _examples(valid, heads),
             normalised,
+            [(record.patient, record.value.complaint.text) for record in job.held_out],
             MARK_COUNT,
             min_patients,
             labels=ids,
