@@ -120,7 +120,10 @@ def test_a_red_flag_outranks_an_invalid_field(any_bundle, invalid):
     [
         ("Since last Sunday I have had a toothache, please advise", "toothache"),
         ("吃完饭以后牙龈出血，想问问医生", "牙"),
+        ("昨天开始牙龈出血，想问问医生", "牙"),
         (RAMBLING, "gums molar teeth"),
+        ("I got back from the shops at noon. My tooth hurts. My tooth hurts. My tooth hurts.", "tooth"),
+        ("I was out shopping with my sister. " * 30 + "My tooth hurts. " * 20, "tooth"),
     ],
 )
 def test_the_words_that_drove_an_answer_are_given_on_request(starter, text, words):

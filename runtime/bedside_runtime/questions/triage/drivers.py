@@ -1,4 +1,4 @@
-"""The words that drove an answer: those without which the model would be less sure of it."""
+"""The words that drove an answer: those that suggest it alone, and those that it weakens without."""
 
 import math
 import re
@@ -14,7 +14,7 @@ from bedside_runtime.tokens import HAN
 MAX_TRIALS = 32
 """In a longer text, neighbouring words are left out together."""
 MAX_DRIVERS = 5
-_NOTABLE = 0.25
+_NOTABLE = 0.3
 """Of the largest weight."""
 
 # A Chinese character or any other word. Characters that matter together are joined afterwards.
@@ -36,9 +36,12 @@ def find_drivers(model: TriageModel, case: Case, opinion: Opinion) -> Steps[list
         words = parts[np.argmax((yield from supports([text[part[0, 0] : part[-1, 1]] for part in parts])))]
     groups = [(int(g[0, 0]), int(g[-1, 1])) for g in np.array_split(words, min(len(words), MAX_TRIALS))]
     first, last = groups[0][0], groups[-1][1]
-    trials = [text[first:last], *(text[first:start] + text[end:last] for start, end in groups)]
-    whole, *without = yield from supports(trials)
-    return _strongest(text, groups, [whole - each for each in without])
+    shortened = [text[first:start] + text[end:last] for start, end in groups]
+    whole, *others = yield from supports([text[first:last], *shortened, *(text[slice(*g)] for g in groups)])
+    without, alone = np.reshape(others, (2, -1))
+    # A repeated word is not missed when it is left out, so those that say most alone earn weight too.
+    telling = np.maximum(0, alone - np.quantile(alone, 0.75))
+    return _strongest(text, groups, (whole - without + telling).tolist())
 
 
 def _support(opinion: Opinion, other: Opinion) -> float:
@@ -55,7 +58,8 @@ def _strongest(text: str, spans: Sequence[tuple[int, int]], weights: Sequence[fl
             start, _, earlier = joined.pop()
             weight = max(weight, earlier)
         joined.append((start, end, weight))
-    return [
-        v1.Driver(evidence=text[start:end], span=v1.Span(start=start, end=end), weight=weight)
-        for start, end, weight in sorted(joined, key=lambda each: -each[2])[:MAX_DRIVERS]
-    ]
+    drivers: dict[str, v1.Driver] = {}
+    for start, end, weight in sorted(joined, key=lambda each: -each[2]):
+        driver = v1.Driver(evidence=text[start:end], span=v1.Span(start=start, end=end), weight=weight)
+        drivers.setdefault(driver.evidence.casefold(), driver)
+    return list(drivers.values())[:MAX_DRIVERS]
