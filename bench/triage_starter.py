@@ -6,11 +6,12 @@ from pathlib import Path
 
 import click
 import numpy as np
+from numpy.typing import NDArray
 
 from bedside import Client, triage_request, v1
 from bedside.cli.options import EXISTING_PATH, models_option
 from bedside_training.evaluation.metrics import Outcomes
-from bedside_training.evaluation.predictions import Scores
+from bedside_training.evaluation.predictions import Floats, Scores
 from bedside_training.starters.triage.public import source_departments
 from bedside_training.starters.triage.tables import public_set
 
@@ -29,6 +30,18 @@ def mapped(rows: Iterable[Sequence[str]], departments: Mapping[str, list[str]]) 
     return [(text, right) for text, right in labelled if right]
 
 
+def calibration_error(chances: Floats, hits: NDArray[np.bool_]) -> float:
+    return Outcomes(Scores("123", chances, hits, np.ones(hits.shape), True)).calibration_error(
+        np.ones(len(hits))
+    )
+
+
+def error_by_chance(chances: Floats) -> Floats:
+    """The middle 95% of the errors that so few rows would show if every probability were exactly right."""
+    draws = np.random.default_rng(0).random((2000, *chances.shape))
+    return np.quantile([calibration_error(chances, draw < chances) for draw in draws], [0.025, 0.975])
+
+
 def report_departments(client: Client, name: str, rows: Labelled) -> None:
     """An abstention is a miss."""
     answers = ask(client, (triage_request(text) for text, _ in rows))
@@ -36,13 +49,12 @@ def report_departments(client: Client, name: str, rows: Labelled) -> None:
     for row, (answer, (_, right)) in enumerate(zip(answers, rows, strict=True)):
         for rank, department in enumerate(answer.departments):
             hits[row, rank], chances[row, rank] = department.id in right, department.probability
-    error = Outcomes(Scores("123", chances, hits, np.ones(hits.shape), True)).calibration_error(
-        np.ones(len(rows))
-    )
+    low, high = error_by_chance(chances)
     answered = chances[:, 0] > 0
     print(
         f"{name}, {len(rows)} rows: top-1 {hits[:, 0].mean():.3f}, top-3 {hits.any(1).mean():.3f}, "
-        f"calibration error {error:.3f} (mean confidence {chances[answered, 0].mean():.3f}), "
+        f"calibration error {calibration_error(chances, hits):.3f} ({low:.3f} to {high:.3f} by chance), "
+        f"mean confidence {chances[answered, 0].mean():.3f}, "
         f"abstained {1 - answered.mean():.3f}"
     )
 
