@@ -24,7 +24,7 @@ MAX_RELATIVE_GAP = 0.1
 MAX_ERROR_GROWTH = 1.5
 """How much further from the fitted model fixed scales may be than a scale per token is."""
 _RANGE_ROWS = 400
-_REFERENCE_LENGTHS = (1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 64, WINDOW - 1, WINDOW)
+_REFERENCE_LENGTHS = (2, 3, 4, 7, 8, 9, 15, 16, 17, 31, 33, 64, WINDOW - 1, WINDOW)
 
 
 type Hits = Callable[[Sequence[Tensors]], Mapping[str, Sequence[bool]]]
@@ -42,9 +42,10 @@ def add_text_graph(
     """Write the graphs and the tokenizer. `rows` are typical inputs, and `hits` scores their outputs."""
     reader.tokenizer.save(str(writer.folder / TOKENIZER), pretty=False)
     weights, fitted = quantised(network), hits(network.predict(rows))
+    references = _references(reader, network.bert.config.vocab_size)
 
     def checked(ranges: Mapping[str, Range]) -> Graph:
-        graph = _add_files(writer, name, network, weights, ranges)
+        graph = _add_files(writer, name, network, weights, ranges, references)
         for head, exported in hits(list(on_all_cores(graph.run, rows))).items():
             lost = sum(fitted[head]) - sum(exported)
             # Among few rows, one changed answer is past the limit and proves nothing.
@@ -59,8 +60,19 @@ def add_text_graph(
     return checked({})
 
 
+def _references(reader: TextReader, vocabulary: int) -> list[Tensors]:
+    """Random tokens between the start and end ones. Without those two, a deep encoder magnifies any rounding."""
+    generator = np.random.default_rng(0)
+    return [reader.row(generator.integers(vocabulary, size=n - 2).tolist()) for n in _REFERENCE_LENGTHS]
+
+
 def _add_files(
-    writer: BundleWriter, name: str, network: TextNetwork, weights: Weights, ranges: Mapping[str, Range]
+    writer: BundleWriter,
+    name: str,
+    network: TextNetwork,
+    weights: Weights,
+    ranges: Mapping[str, Range],
+    references: Sequence[Tensors],
 ) -> Graph:
     files = {True: f"{name}.int8.onnx", False: f"{name}.onnx"}
     for int8, file in files.items():
@@ -70,9 +82,6 @@ def _add_files(
         model = TextGraphBuilder(network, weights, ranges, int8).build()
         onnx.save_model(model, writer.folder / file, save_as_external_data=True, location=stored.name)
         stored.chmod((writer.folder / file).stat().st_mode)
-    generator = np.random.default_rng(0)
-    vocabulary = network.bert.config.vocab_size
-    references: list[Tensors] = [{"ids": generator.integers(vocabulary, size=n)} for n in _REFERENCE_LENGTHS]
     expected = network.predict(references)
     largest = max(float(np.abs(values).max()) for row in expected for values in row.values())
     return writer.add_graph(

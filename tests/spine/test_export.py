@@ -12,7 +12,7 @@ from bedside_export.text_weights import quantised, restore_encoder
 from bedside_export.writer import BundleWriter, new_bundle
 from bedside_runtime.engines.cpu import cpu_session
 from bedside_runtime.graphs import TokenGraph
-from bedside_runtime.references import largest_gap
+from bedside_runtime.references import largest_gap, load_references
 from bedside_runtime.tokens import WINDOW
 from bedside_training.text.encoders import load_encoder
 from support.tiny import write_encoder
@@ -70,6 +70,14 @@ def test_scales_are_fixed_only_where_that_costs_little(tmp_path, network, encode
             weights[..., 0] = 0
     rows = [{"ids": np.random.default_rng(n).integers(5, 90, size=6)} for n in range(400)]
     assert bool(text._fixed_ranges(network, quantised(network), rows)) == (not outlier)
+
+
+def test_a_graph_is_checked_on_rows_that_start_and_end_as_real_ones_do(tmp_path, network, encoder):
+    writer = BundleWriter(tmp_path)
+    text.add_text_graph(writer, "g", network, encoder.reader)
+    rows = [row["ids"] for row in load_references(tmp_path / writer.graphs["g"].references)[0]]
+    assert {(ids[0], ids[-1]) for ids in rows} == {tuple(encoder.reader.row([])["ids"])}
+    assert {2, WINDOW} <= set(map(len, rows))
 
 
 def test_training_can_start_from_an_exported_graph(tmp_path, network, encoder):
